@@ -1,0 +1,76 @@
+"""A discrete-event simulator for scheduling DAG jobs on heterogeneous systems.
+
+The names in `__all__` are the public API. Everything else may change between releases.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from soc_sim.errors import InputError, InputWarning, SchedulerError
+from soc_sim.interface import (
+    Action,
+    Assign,
+    Duplicate,
+    Event,
+    Execution,
+    Job,
+    JobAdmitted,
+    JobFinished,
+    Resource,
+    Retract,
+    Scheduler,
+    Slot,
+    Task,
+    TaskFinished,
+    TaskReady,
+    TaskStarted,
+    View,
+    WakeAt,
+    WakeUp,
+)
+
+if TYPE_CHECKING:
+    from soc_sim.api import Results, Run, load_results, run, simulate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Action",
+    "Assign",
+    "Duplicate",
+    "Event",
+    "Execution",
+    "InputError",
+    "InputWarning",
+    "Job",
+    "JobAdmitted",
+    "JobFinished",
+    "Resource",
+    "Results",
+    "Retract",
+    "Run",
+    "Scheduler",
+    "SchedulerError",
+    "Slot",
+    "Task",
+    "TaskFinished",
+    "TaskReady",
+    "TaskStarted",
+    "View",
+    "WakeAt",
+    "WakeUp",
+    "load_results",
+    "run",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The API loads numpy and pydantic, which `--help` should not wait for.
+    if name in __all__:
+        return getattr(import_module("soc_sim.api"), name)
+    raise AttributeError(f"module 'soc_sim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The SimPy model. It knows no scheduler by name."""

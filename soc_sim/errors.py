@@ -1,0 +1,39 @@
+"""The errors and the warning that users see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, option or argument is wrong. The message says where, and how to mend it."""
+
+
+class SchedulerError(RuntimeError):
+    """A scheduler broke an engine rule, which ends its run."""
+
+
+class InputWarning(UserWarning):
+    """The input is valid, but probably not what was meant."""
+
+
+def nearest(word: object, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known name that `word` looks like a misspelling of, if there is one."""
+    by_folded = {name.casefold(): name for name in known}
+    matches = get_close_matches(str(word).strip().casefold()[:200], by_folded, 1, cutoff)
+    return by_folded[matches[0]] if matches else None
+
+
+def unknown(kind: str, word: object, known: Iterable[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    names = list(known)
+    problem = f"unknown {kind} {word!r}"
+    if match := nearest(word, names):
+        return f"{problem}; did you mean {match!r}?"
+    return f"{problem}; choose from {some(names, 20)}" if names else f"{problem}; there are none"
+
+
+def some(items: Iterable[object], most: int = 8) -> str:
+    """A comma-separated list, cut short when it is long."""
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - most} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest

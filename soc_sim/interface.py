@@ -1,0 +1,240 @@
+"""All that a scheduler's author needs: events, actions, the view, and `Scheduler` itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from soc_sim.model.graph import Graph
+
+
+class Scheduler(Protocol):
+    """Each run builds a fresh instance, with the experiment's options as keyword arguments.
+
+    An optional attribute `wakes_on`, a tuple of event classes, limits the calls to those events
+    and to the wake-ups that the scheduler asked for.
+    """
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterable[Action] | None:
+        """Answers the events of one instant. Each action is applied as it is yielded."""
+
+
+class Resource(Protocol):
+    """A processing element."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def type(self) -> str: ...
+    @property
+    def index(self) -> int:
+        """Its place in `view.resources`."""
+
+
+class Job(Protocol):
+    """One arrival of an application."""
+
+    @property
+    def id(self) -> int:
+        """Counts from 0 in order of arrival."""
+
+    @property
+    def app(self) -> str: ...
+    @property
+    def graph(self) -> Graph:
+        """The same object for every job of the application, so it can key a cache."""
+
+    @property
+    def tasks(self) -> Sequence[Task]: ...
+    @property
+    def arrival(self) -> float: ...
+    @property
+    def admitted(self) -> float: ...
+    @property
+    def deadline(self) -> float | None:
+        """The time by which it should finish."""
+
+    @property
+    def tasks_left(self) -> int: ...
+
+
+class Task(Protocol):
+    """One task of one job."""
+
+    @property
+    def job(self) -> Job: ...
+    @property
+    def index(self) -> int:
+        """Its place in `job.tasks`, and its number in `job.graph`."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def parents(self) -> Sequence[Task]: ...
+    @property
+    def children(self) -> Sequence[Task]: ...
+    @property
+    def parents_left(self) -> int: ...
+    @property
+    def status(self) -> Literal["blocked", "ready", "queued", "running", "done"]:
+        """`blocked` and `ready` tasks are unassigned; otherwise its furthest copy decides."""
+
+
+class Execution(Protocol):
+    """One copy of a task on one resource. Its times are estimates until they have happened."""
+
+    @property
+    def task(self) -> Task: ...
+    @property
+    def resource(self) -> Resource: ...
+    @property
+    def start(self) -> float: ...
+    @property
+    def finish(self) -> float: ...
+    @property
+    def started(self) -> bool: ...
+
+
+class Slot(NamedTuple):
+    """Where and when a task would run, given `Assign(task, slot.resource, slot.before)`."""
+
+    resource: Resource
+    start: float
+    finish: float
+    before: Task | None
+
+
+class View(Protocol):
+    """The system as it stands, read-only. It never shows future arrivals or drawn noise.
+
+    An expected time is infinite while it depends on a task that is not assigned yet.
+    """
+
+    @property
+    def now(self) -> float: ...
+    @property
+    def rng(self) -> np.random.Generator:
+        """The scheduler's own stream of the run's seed."""
+
+    @property
+    def resources(self) -> Sequence[Resource]: ...
+    @property
+    def jobs(self) -> Sequence[Job]:
+        """The admitted, unfinished jobs, oldest first."""
+
+    @property
+    def ready(self) -> Sequence[Task]:
+        """A snapshot of the unassigned tasks whose parents are done, in job and file order."""
+
+    def candidates(self, task: Task) -> Sequence[Resource]:
+        """The resources that can run the task."""
+
+    def run_time(self, task: Task, resource: Resource) -> float:
+        """The profiled time; infinite where the task cannot run."""
+
+    def transfer_time(self, volume: float, source: Resource, target: Resource) -> float: ...
+
+    def mean_transfer_time(self, volume: float) -> float:
+        """Mean latency plus the volume over the mean bandwidth between distinct resources."""
+
+    def free_at(self, resource: Resource) -> float:
+        """When the resource should be through its queue; `now` when it is idle."""
+
+    def inputs_at(self, task: Task, resource: Resource) -> float:
+        """When the task's last input should be on the resource; never before `now`."""
+
+    def finish_time(self, task: Task, resource: Resource) -> float:
+        """When the task would finish at the end of the resource's queue."""
+
+    def best_slot(
+        self, task: Task, among: Sequence[Resource] | None = None, fill_gaps: bool = False
+    ) -> Slot:
+        """The earliest finish on any candidate, or on those in `among`; the first wins a tie.
+
+        With `fill_gaps`, the task may take an idle gap in a queue where it delays nothing.
+        """
+
+    def running(self, resource: Resource) -> Sequence[Execution]: ...
+
+    def queue(self, resource: Resource) -> Sequence[Execution]:
+        """What waits on the resource, in the order in which it will start."""
+
+    def executions(self, task: Task) -> Sequence[Execution]:
+        """The task's copies, whether queued, running or finished."""
+
+
+@dataclass(slots=True)
+class JobAdmitted:
+    job: Job
+
+
+@dataclass(slots=True)
+class JobFinished:
+    job: Job
+
+
+@dataclass(slots=True)
+class TaskReady:
+    """All of the task's parents are done. It may be assigned already."""
+
+    task: Task
+
+
+@dataclass(slots=True)
+class TaskStarted:
+    task: Task
+    resource: Resource
+
+
+@dataclass(slots=True)
+class TaskFinished:
+    """Sent for every copy of the task."""
+
+    task: Task
+    resource: Resource
+
+
+@dataclass(slots=True)
+class WakeUp:
+    time: float
+
+
+@dataclass(slots=True)
+class Assign:
+    """Queues an unassigned task, ready or not: at the end, or ahead of the queued `before`."""
+
+    task: Task
+    resource: Resource
+    before: Task | None = None
+
+
+@dataclass(slots=True)
+class Duplicate:
+    """Queues one more copy of an assigned task, on a resource that has none."""
+
+    task: Task
+    resource: Resource
+    before: Task | None = None
+
+
+@dataclass(slots=True)
+class Retract:
+    """Withdraws a copy that has not started."""
+
+    task: Task
+    resource: Resource
+
+
+@dataclass(slots=True)
+class WakeAt:
+    """Asks for a `WakeUp` at that time."""
+
+    time: float
+
+
+Event = JobAdmitted | JobFinished | TaskReady | TaskStarted | TaskFinished | WakeUp
+Action = Assign | Duplicate | Retract | WakeAt

@@ -1,0 +1,1 @@
+"""Applications, platforms and workloads: frozen, validated, plain data."""

@@ -1,0 +1,120 @@
+"""The base class and the field types that every model shares."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+from soc_sim.errors import unknown
+
+FORMAT_VERSION = 1
+# Far above any real time, volume or speed, and low enough that no product of them overflows.
+LARGEST_NUMBER = 1e30
+
+KeyPath = tuple[str | int, ...]
+
+
+class Invalid(ValueError):
+    """A broken rule. `path` leads to the value at fault, so that its line can be named."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path: KeyPath = path
+
+    def under(self, *prefix: str | int) -> "Invalid":
+        return Invalid(str(self), *prefix, *self.path)
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise Invalid(f"expected a number, not {value}")
+    return value
+
+
+def _whole(value: Any) -> Any:
+    """Lets 1e6 be a count."""
+    if isinstance(value, str) and "e" in value.lower():
+        try:
+            return float(value)
+        except ValueError:
+            return value
+    return _number(value)
+
+
+def _keyword(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _time_unit(value: Any) -> Any:
+    return "us" if value in ("µs", "μs") else _keyword(value)
+
+
+def _supported(version: int) -> int:
+    if version > FORMAT_VERSION:
+        raise Invalid(
+            f"format version {version} is newer than this soc_sim reads "
+            f"(version {FORMAT_VERSION}); upgrade soc_sim"
+        )
+    return version
+
+
+AnyCase = BeforeValidator(_keyword)
+NonNegative = Annotated[
+    float, Field(ge=0, le=LARGEST_NUMBER, allow_inf_nan=False), BeforeValidator(_number)
+]
+Positive = Annotated[
+    float,
+    Field(gt=0, ge=1 / LARGEST_NUMBER, le=LARGEST_NUMBER, allow_inf_nan=False),
+    BeforeValidator(_number),
+]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
+PositiveCount = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Name = Annotated[str, Field(min_length=1, max_length=500)]
+Version = Annotated[PositiveCount, AfterValidator(_supported)]
+TimeUnit = Annotated[Literal["ns", "us", "ms", "s"], BeforeValidator(_time_unit)]
+
+_NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+
+
+def convert_time(time: float, source: str, target: str) -> float:
+    """Converts between time units, with a single rounding."""
+    have, want = _NANOSECONDS[source], _NANOSECONDS[target]
+    return time * (have // want) if have >= want else time / (want // have)
+
+
+class Model(BaseModel):
+    """A frozen record that refuses unknown keys and suggests the nearest."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=False,
+        serialize_by_alias=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        fields = cls.model_fields
+        # A newer file may hold keys that we do not know: its version is the real cause.
+        if "version" in fields and str(data.get("version")).isdecimal():
+            try:
+                _supported(int(data["version"]))
+            except Invalid as error:
+                raise error.under("version") from None
+        keys = [field.alias or name for name, field in fields.items()]
+        for key in data:
+            if key not in keys:
+                raise Invalid(unknown("key", key, keys), key)
+        return data

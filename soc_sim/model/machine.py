@@ -1,0 +1,65 @@
+"""A platform unfolded into numbered PEs, with the cost of moving data between any two."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from soc_sim.model.platform import Platform
+
+# Keeps 0.3 / 0.1 from rounding down to 2.
+_ROUNDING_SLACK = 1e-9
+
+
+class Machine:
+    def __init__(self, platform: Platform) -> None:
+        self.platform = platform
+        types = platform.pe_types()
+        self.names = tuple(types)
+        self.types = tuple(types.values())
+        net = platform.interconnect
+        size = len(types)
+        self.bandwidth = np.full((size, size), net.bandwidth or math.inf, dtype=float)
+        self.latency = np.full((size, size), net.latency, dtype=float)
+        members: dict[str, list[int]] = defaultdict(list)
+        for index, (name, kind) in enumerate(types.items()):
+            members[name].append(index)
+            members[kind].append(index)
+        for link in net.links:
+            for source, target in link.directions():
+                pairs = np.ix_(members[source], members[target])
+                self.bandwidth[pairs] = link.bandwidth or net.bandwidth or math.inf
+                self.latency[pairs] = net.latency if link.latency is None else link.latency
+        distinct = ~np.eye(size, dtype=bool)
+        self._mean_bandwidth = float(self.bandwidth[distinct].mean()) if size > 1 else math.inf
+        self._mean_latency = float(self.latency[distinct].mean()) if size > 1 else 0.0
+        self._delays: dict[float, Delays] = {}
+
+    def delays(self, volume: float) -> "Delays":
+        if volume not in self._delays:
+            self._delays[volume] = Delays(self, volume)
+        return self._delays[volume]
+
+    def mean_transfer(self, volume: float) -> float:
+        """Mean latency plus the volume over the mean bandwidth between distinct PEs."""
+        return self._mean_latency + volume / self._mean_bandwidth
+
+
+class Delays(dict[int, list[float]]):
+    """`delays[source][target]` is the time one volume takes. Rows are made on first use."""
+
+    __slots__ = ("_machine", "volume")
+
+    def __init__(self, machine: Machine, volume: float) -> None:
+        self._machine = machine
+        self.volume = volume
+
+    def __missing__(self, source: int) -> list[float]:
+        machine = self._machine
+        times = machine.latency[source] + self.volume / machine.bandwidth[source]
+        if machine.platform.interconnect.round_down:
+            times = np.floor(times + _ROUNDING_SLACK)
+        row: list[float] = times.tolist()
+        row[source] = 0.0
+        self[source] = row
+        return row

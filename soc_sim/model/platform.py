@@ -1,0 +1,111 @@
+"""A platform: types of processing element (PE) and the interconnect between them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from soc_sim.errors import unknown
+from soc_sim.model.fields import (
+    AnyCase,
+    Count,
+    Invalid,
+    Model,
+    Name,
+    NonNegative,
+    Positive,
+    TimeUnit,
+    Version,
+)
+
+MAX_PES = 1024
+
+
+class Power(Model):
+    busy: NonNegative = Field(description="Watts while running a task.")
+    idle: NonNegative = Field(0, description="Watts otherwise.")
+
+
+class PEType(Model):
+    count: Count = 1
+    speed: Positive = Field(1, description="Divides run times that are given as one number.")
+    accelerator: bool = Field(False, description="Runs only the kernels that name its type.")
+    kernels: dict[Name, NonNegative] = Field(
+        {}, description="Run times that add to or override the applications'."
+    )
+    power: Power | None = None
+    area: NonNegative | None = Field(None, description="Of one PE, in any one unit.")
+
+
+class Link(Model):
+    between: tuple[Name, Name] | None = Field(None, description="Two PE types or PEs.")
+    source: Name | None = Field(None, alias="from")
+    to: Name | None = None
+    bandwidth: Positive | None = Field(None, description="Default: the interconnect's.")
+    latency: NonNegative | None = Field(None, description="Default: the interconnect's.")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        ends_given = (self.source is not None) + (self.to is not None)
+        if ends_given != (0 if self.between else 2):
+            raise Invalid("give a link either 'between: [a, b]' or both 'from' and 'to'")
+        if self.bandwidth is None and self.latency is None:
+            raise Invalid("give the link a 'bandwidth' or a 'latency'")
+        return self
+
+    def directions(self) -> Iterator[tuple[str, str]]:
+        if self.between:
+            yield self.between
+            yield self.between[1], self.between[0]
+        elif self.source and self.to:
+            yield self.source, self.to
+
+
+class Interconnect(Model):
+    model: Annotated[Literal["ideal"], AnyCase] = "ideal"
+    bandwidth: Positive | None = Field(
+        None, description="Volume per time unit for every pair not listed. Default: unlimited."
+    )
+    latency: NonNegative = 0
+    round_down: bool = Field(False, description="Round transfers down to whole time units.")
+    links: tuple[Link, ...] = ()
+
+
+class Platform(Model):
+    version: Version = 1
+    name: Name = "platform"
+    description: str = ""
+    time_unit: TimeUnit = "us"
+    pes: dict[Name, PEType] = Field(min_length=1)
+    interconnect: Interconnect = Field(default_factory=lambda: Interconnect.model_validate({}))
+
+    @field_validator("pes", mode="before", json_schema_input_type=dict[Name, PEType | None])
+    @classmethod
+    def _bare_types_take_defaults(cls, pes: Any) -> Any:
+        if isinstance(pes, dict):
+            return {name: {} if spec is None else spec for name, spec in pes.items()}
+        return pes
+
+    @model_validator(mode="after")
+    def _is_buildable(self) -> Self:
+        total = sum(spec.count for spec in self.pes.values())
+        if not 1 <= total <= MAX_PES:
+            raise Invalid(f"a platform has 1 to {MAX_PES:,} PEs, not {total:,}", "pes")
+        names = self.pe_types()
+        for clash in names.keys() & self.pes.keys():
+            raise Invalid(f"{clash!r} names both a type and a PE; rename the type", "pes", clash)
+        ends = {**self.pes, **names}
+        for index, link in enumerate(self.interconnect.links):
+            for end in next(link.directions()):
+                if end not in ends:
+                    message = unknown("PE or PE type", end, ends)
+                    raise Invalid(message, "interconnect", "links", index)
+        return self
+
+    def pe_types(self) -> dict[str, str]:
+        """The type of each PE, by the PE's name, in platform order."""
+        return {
+            f"{kind}.{number}": kind
+            for kind, spec in self.pes.items()
+            for number in range(spec.count)
+        }

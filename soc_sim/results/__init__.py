@@ -1,0 +1,1 @@
+"""From a finished simulation to tables, metrics and checks."""

@@ -1,0 +1,1 @@
+"""An experiment expanded into runs, executed and stored."""
