@@ -1,0 +1,108 @@
+"""Jobs enter in order of arrival, within the capacity, and are held back only by a full system.
+
+The tables do not order the events of one instant, so any order that is legal is accepted.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .numeric import Floats, Ints, before, show, slack, where
+from .tables import Jobs
+
+
+class _Population:
+    """Counts the jobs in the system."""
+
+    def __init__(self, admitted: Floats, finish: Floats) -> None:
+        self._admitted = np.sort(admitted)
+        self._finish = np.sort(finish)
+
+    def after(self, times: Floats) -> Ints:
+        """Once everything at that instant has happened."""
+        return _up_to(self._admitted, times) - _up_to(self._finish, times)
+
+    def most_during(self, times: Floats) -> Ints:
+        return _up_to(self._admitted, times) - _short_of(self._finish, times)
+
+    def throughout(self, times: Floats) -> Ints:
+        """Exact only when no job enters and leaves in one instant."""
+        return _short_of(self._admitted, times) - _up_to(self._finish, times)
+
+
+def _up_to(events: Floats, times: Floats) -> Ints:
+    return np.searchsorted(events, times + slack(times), side="right")
+
+
+def _short_of(events: Floats, times: Floats) -> Ints:
+    return np.searchsorted(events, times - slack(times), side="left")
+
+
+def check_admission(jobs: Jobs, capacity: int | None, when_full: str) -> Iterator[str]:
+    for job in where(before(jobs.admitted, jobs.arrival)):
+        yield (
+            f"Job {jobs.ids[job]} is admitted at {show(jobs.admitted[job])}, "
+            f"before it arrives at {show(jobs.arrival[job])}."
+        )
+    limit = np.inf if capacity is None else capacity
+    population = _Population(jobs.admitted[jobs.completed], jobs.finish[jobs.completed])
+    yield from _check_capacity(jobs, limit)
+    yield from _check_order(jobs)
+    yield from _check_waits(jobs, population, limit, when_full)
+    yield from _check_drops(jobs, population, limit, when_full)
+
+
+def _check_capacity(jobs: Jobs, limit: float) -> Iterator[str]:
+    stays = before(jobs.admitted, jobs.finish)
+    staying = _Population(jobs.admitted[stays], jobs.finish[stays])
+    # A job that takes no time still needs a slot, but may use it before the others enter.
+    inside = np.where(stays, staying.after(jobs.admitted), staying.throughout(jobs.admitted) + 1)
+    for job in where(jobs.completed & (inside > limit)):
+        yield (
+            f"Job {jobs.ids[job]} is admitted at {show(jobs.admitted[job])}, which makes "
+            f"{inside[job]} jobs in a system of capacity {limit}."
+        )
+
+
+def _check_order(jobs: Jobs) -> Iterator[str]:
+    order = np.lexsort((jobs.admitted, jobs.arrival))
+    order = order[jobs.completed[order]]
+    admitted = jobs.admitted[order]
+    for position in where(before(admitted, np.maximum.accumulate(admitted))):
+        job, overtaken = order[position], order[np.argmax(admitted[:position])]
+        yield (
+            f"Job {jobs.ids[job]} is admitted at {show(jobs.admitted[job])}, ahead of job "
+            f"{jobs.ids[overtaken]}, which arrived earlier and is admitted at "
+            f"{show(jobs.admitted[overtaken])}."
+        )
+
+
+def _check_waits(
+    jobs: Jobs, population: _Population, limit: float, when_full: str
+) -> Iterator[str]:
+    def waits(job: int) -> str:
+        span = f"from {show(jobs.arrival[job])} to {show(jobs.admitted[job])}"
+        return f"Job {jobs.ids[job]} waits {span}"
+
+    if when_full != "wait":
+        for job in where(before(jobs.arrival, jobs.admitted)):
+            yield f"{waits(job)}, but no job waits under 'when_full: {when_full}'."
+        return
+    # A wait can first meet a free slot only as it begins or as some job finishes.
+    instants = np.sort(np.concatenate([jobs.arrival, jobs.finish[jobs.completed]]))
+    with_room = np.append(instants[population.after(instants) < limit], np.inf)
+    first_room = with_room[np.searchsorted(with_room, jobs.arrival)]
+    for job in where(before(first_room, jobs.admitted)):
+        yield f"{waits(job)}, though the system has room at {show(first_room[job])}."
+
+
+def _check_drops(
+    jobs: Jobs, population: _Population, limit: float, when_full: str
+) -> Iterator[str]:
+    if when_full != "drop":
+        unjustified, reason = jobs.dropped, f"but no job is dropped under 'when_full: {when_full}'"
+    else:
+        unjustified = jobs.dropped & (population.most_during(jobs.arrival) < limit)
+        reason = "though the system has room"
+    for job in where(unjustified):
+        yield f"Job {jobs.ids[job]} is dropped at {show(jobs.arrival[job])}, {reason}."

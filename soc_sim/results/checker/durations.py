@@ -1,0 +1,55 @@
+"""Each execution is on a PE that can run it, and lasts as long as it should."""
+
+from collections.abc import Iterator, Mapping
+from math import exp, log1p, sqrt
+from typing import Any
+
+import numpy as np
+
+from .hardware import Hardware
+from .numeric import Floats, differ, show, slack, where
+from .tables import Rows
+from .work import Work
+
+# About one draw in 10^15 is this many standard deviations low.
+_RAREST_DRAW = 8
+
+
+def check_durations(
+    rows: Rows, work: Work, hardware: Hardware, noise: Mapping[str, Any] | None
+) -> Iterator[str]:
+    profiled = work.run_time[rows.task, hardware.type_of_pe[rows.pe]]
+    for row in where(np.isnan(profiled)):
+        yield rows.says(row, "is on a PE type that cannot run it")
+
+    cv = noise["cv"] if noise else 0
+    wrong = differ(rows.finish, rows.start + profiled)
+    for row in where(wrong & (profiled == 0) if cv else wrong):
+        lasts = show(rows.finish[row] - rows.start[row])
+        yield rows.says(row, f"lasts {lasts} instead of {show(profiled[row])}")
+    if cv:
+        yield from _check_noise(rows, np.where(profiled > 0, profiled, np.nan), cv)
+
+
+def _check_noise(rows: Rows, profiled: Floats, cv: float) -> Iterator[str]:
+    """`profiled` is NaN for the rows that noise does not scale."""
+    factor = (rows.finish - rows.start) / profiled
+    error = slack(rows.finish) / profiled
+
+    # A real but tiny duration can vanish when added to a late start.
+    for row in where((factor <= 0) & (factor + error < _least_factor(cv))):
+        yield rows.says(row, f"takes no positive time, though profiled at {show(profiled[row])}")
+
+    copies = rows.copies
+    at_least = copies.reduce(np.fmax, factor - error)
+    at_most = copies.reduce(np.fmin, factor + error)
+    for group in where(at_least > at_most):
+        members = [row for row in copies.rows_of(group) if not np.isnan(factor[row])]
+        factors = ", ".join(f"{show(factor[row])} on {rows.pe_name[row]}" for row in members)
+        yield f"The runs of {rows.task_label(members[0])} have different noise factors: {factors}."
+
+
+def _least_factor(cv: float) -> float:
+    """The smallest factor that log-normal noise of mean 1 can be expected ever to draw."""
+    variance = log1p(cv**2)
+    return exp(-variance / 2 - _RAREST_DRAW * sqrt(variance))

@@ -1,0 +1,34 @@
+"""Array types, and how times are compared and printed."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+# Some tens of ulps, and no absolute part: a nanosecond still counts after an hour in seconds.
+RELATIVE_TOLERANCE = 1e-14
+
+
+def slack(times: Floats) -> Floats:
+    """How far rounding alone may have moved these times."""
+    return RELATIVE_TOLERANCE * np.abs(times)
+
+
+def before(first: Floats, second: Floats) -> Flags:
+    """Where `first` is earlier than rounding can explain; false for NaN."""
+    return first + slack(first) < second
+
+
+def differ(first: Floats, second: Floats) -> Flags:
+    return before(first, second) | before(second, first)
+
+
+def where(flags: Flags) -> Ints:
+    return flags.nonzero()[0]
+
+
+def show(time: float) -> str:
+    """Every digit, since a violation may lie in the last few."""
+    return repr(float(time)).removesuffix(".0")

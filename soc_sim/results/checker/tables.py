@@ -1,0 +1,175 @@
+"""The two tables as arrays, and what must hold before the other rules can read them.
+
+A name that is not known gets the index UNKNOWN.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from .hardware import Hardware
+from .numeric import Flags, Floats, Ints, show, where
+from .work import Work
+
+UNKNOWN = -1
+
+_TASK_COLUMNS = ("job", "app", "task", "resource", "start", "finish", "duplicate", "assigned")
+_JOB_COLUMNS = ("job", "app", "arrival", "admitted", "finish", "status")
+
+
+class Names:
+    """A column of text, with each distinct name held once."""
+
+    def __init__(self, column: pd.Series) -> None:
+        codes, distinct = pd.factorize(column.to_numpy(), use_na_sentinel=False)
+        self.codes: Ints = codes
+        self.distinct = [str(name) for name in distinct]
+
+    def __getitem__(self, row: int) -> str:
+        return self.distinct[int(self.codes[row])]
+
+    def look_up(self, index: Mapping[str, int]) -> Ints:
+        found = np.array([index.get(name, UNKNOWN) for name in self.distinct], dtype=np.intp)
+        return found[self.codes]
+
+
+class Jobs:
+    def __init__(self, table: pd.DataFrame, work: Work) -> None:
+        self.ids = pd.Index(table["job"].to_numpy())
+        self.app_name = Names(table["app"])
+        self.app = self.app_name.look_up(work.app_index)
+        self.status = Names(table["status"])
+        outcome = self.status.look_up({"completed": 0, "dropped": 1})
+        self.completed: Flags = outcome == 0
+        self.dropped: Flags = outcome == 1
+        self.arrival = _times(table["arrival"])
+        self.admitted = _times(table["admitted"])
+        self.finish = _times(table["finish"])
+
+
+class Rows:
+    """The executions. `job` is a position in the jobs table and `task` a number from Work."""
+
+    def __init__(self, table: pd.DataFrame, jobs: Jobs, work: Work, hardware: Hardware) -> None:
+        self.job_id = table["job"].to_numpy()
+        self.job: Ints = jobs.ids.get_indexer(self.job_id)
+        self.app_name = Names(table["app"])
+        self.app = self.app_name.look_up(work.app_index)
+        self.task_name = Names(table["task"])
+        self.task = _task_numbers(self.app, self.task_name, work)
+        self.pe_name = Names(table["resource"])
+        self.pe = self.pe_name.look_up(hardware.pe_index)
+        self.assigned = _times(table["assigned"])
+        self.start = _times(table["start"])
+        self.finish = _times(table["finish"])
+        self.duplicate: Flags = table["duplicate"].to_numpy(dtype=bool)
+        self._task_count = len(work.task_names)
+
+    @cached_property
+    def copies(self) -> "Copies":
+        return Copies(self, self._task_count)
+
+    def task_label(self, row: int) -> str:
+        return f"task {self.task_name[row]!r} of job {self.job_id[row]}"
+
+    def label(self, row: int) -> str:
+        span = f"from {show(self.start[row])} to {show(self.finish[row])}"
+        return f"{self.task_label(row)} on {self.pe_name[row]} {span}"
+
+    def says(self, row: int, complaint: str) -> str:
+        return f"The run of {self.label(row)} {complaint}."
+
+
+class Copies:
+    """The rows in groups, one for each (job, task); within a group, in PE order."""
+
+    def __init__(self, rows: Rows, task_count: int) -> None:
+        self._task_count = task_count
+        keys = rows.job * task_count + rows.task
+        self.order: Ints = np.lexsort((rows.pe, keys))
+        keys = keys[self.order]
+        self.first: Ints = where(np.diff(keys, prepend=-1) != 0)
+        self.count: Ints = np.diff(self.first, append=len(keys))
+        self._keys = keys[self.first]
+        self.job: Ints = self._keys // task_count
+        self.task: Ints = self._keys % task_count
+
+    def rows_of(self, group: int) -> Ints:
+        return self.order[self.first[group] : self.first[group] + self.count[group]]
+
+    def reduce(self, operation: np.ufunc, per_row: Floats) -> Floats:
+        per_group: Floats = operation.reduceat(per_row[self.order], self.first)
+        return per_group
+
+    def find(self, job: Ints, task: Ints) -> Ints:
+        """The group of each (job, task); UNKNOWN for one that never ran."""
+        keys = job * self._task_count + task
+        groups = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
+        return np.where(self._keys[groups] == keys, groups, UNKNOWN)
+
+
+def _times(column: pd.Series) -> Floats:
+    if column.dtype != np.float64:
+        column = pd.to_numeric(column, errors="coerce")
+    times: Floats = column.to_numpy(dtype=float, na_value=np.nan)
+    return times
+
+
+def _task_numbers(app: Ints, names: Names, work: Work) -> Ints:
+    width = len(names.distinct)
+    codes, pairs = pd.factorize(app * width + names.codes)
+    found = [
+        UNKNOWN if index == UNKNOWN else work.tasks_of_app[index].get(names.distinct[name], UNKNOWN)
+        for index, name in (divmod(pair, width) for pair in pairs.tolist())
+    ]
+    numbers: Ints = np.array(found, dtype=np.intp)[codes]
+    return numbers
+
+
+def check_columns(tasks: pd.DataFrame, jobs: pd.DataFrame) -> Iterator[str]:
+    for name, table, columns in ("tasks", tasks, _TASK_COLUMNS), ("jobs", jobs, _JOB_COLUMNS):
+        for column in columns:
+            if column not in table.columns:
+                yield f"The {name} table has no column {column!r}."
+
+
+def check_job_table(jobs: Jobs) -> Iterator[str]:
+    ids = jobs.ids
+    if not ids.is_unique:
+        for job_id in ids[ids.duplicated()].unique():
+            yield f"Job {job_id} is listed more than once in the jobs table."
+    for job in where(jobs.app == UNKNOWN):
+        yield f"Job {ids[job]} is of the unknown application {jobs.app_name[job]!r}."
+    for job in where(~jobs.completed & ~jobs.dropped):
+        yield f"Job {ids[job]} has the unknown status {jobs.status[job]!r}."
+    for job in where(~np.isfinite(jobs.arrival) | (jobs.arrival < 0)):
+        yield f"Job {ids[job]} has {show(jobs.arrival[job])} as its arrival time."
+    for name, times in ("admission", jobs.admitted), ("finish", jobs.finish):
+        for job in where(jobs.completed & ~np.isfinite(times)):
+            yield f"Job {ids[job]} is completed but has {show(times[job])} as its {name} time."
+        for job in where(jobs.dropped & ~np.isnan(times)):
+            yield f"Job {ids[job]} was dropped but has {show(times[job])} as its {name} time."
+
+
+def check_task_table(rows: Rows, jobs: Jobs) -> Iterator[str]:
+    listed = rows.job != UNKNOWN
+    for row in where(~listed):
+        yield rows.says(row, "belongs to a job that is not in the jobs table")
+    for row in where(listed & jobs.dropped[rows.job]):
+        yield rows.says(row, "belongs to a dropped job")
+    for row in where(listed & (rows.app != jobs.app[rows.job])):
+        named, actual = rows.app_name[row], jobs.app_name[rows.job[row]]
+        yield rows.says(row, f"names the application {named!r}, but its job is of {actual!r}")
+    for row in where((rows.app != UNKNOWN) & (rows.task == UNKNOWN)):
+        yield rows.says(row, f"names a task that {rows.app_name[row]!r} does not have")
+    for row in where(rows.pe == UNKNOWN):
+        yield rows.says(row, "names a PE that the platform does not have")
+    for name, times in (
+        ("assignment", rows.assigned),
+        ("start", rows.start),
+        ("finish", rows.finish),
+    ):
+        for row in where(~np.isfinite(times)):
+            yield rows.says(row, f"has {show(times[row])} as its {name} time")
