@@ -1,0 +1,184 @@
+"""What all figures share: colours, fonts, the handling of users' text, and saving."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import cycle
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from unicodedata import category, east_asian_width
+
+from matplotlib import rc_context
+from matplotlib.backend_bases import RendererBase
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+
+from soc_sim.errors import InputError
+
+# Six of Okabe and Ito's colours, and twelve more chosen to lie far from them and each other
+# under normal vision and the three kinds of colour blindness. The first six differ in hue.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#920000"),
+    *("#56b4e9", "#d55e00", "#eedd88", "#663333", "#b66dff", "#aaddcc"),
+    *("#aa3377", "#666633", "#999933", "#99ddff", "#225555", "#785ef0"),
+)
+# Their number is coprime with the palette's, so pairs of colour and marker seldom repeat.
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p", "h", "d")
+
+INK = "#222222"
+MUTED = "#666666"
+RULE = "#bbbbbb"
+ALARM = "#c1121f"
+
+POINTS_PER_INCH = 72
+DPI = 200
+_FONT = "DejaVu Sans"
+_CJK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "WenQuanYi Zen Hei"),
+    *("Droid Sans Fallback", "PingFang SC", "Hiragino Sans", "Arial Unicode MS"),
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
+)
+_UNDATED: dict[str, dict[str, None]] = {
+    ".png": {},
+    ".svg": {"Date": None},
+    ".pdf": {"CreationDate": None},
+}
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """A colour for each name, in the order given. They repeat after 18 names."""
+    return dict(zip(dict.fromkeys(names), cycle(PALETTE)))
+
+
+def markers(names: Iterable[str]) -> dict[str, str]:
+    """A marker for each name, to go with `colours` in line plots."""
+    return dict(zip(dict.fromkeys(names), cycle(MARKERS)))
+
+
+def shade(colour: str, amount: float) -> str:
+    """The colour moved towards white (up to 1) or towards black (down to -1)."""
+    target = 1.0 if amount > 0 else 0.0
+    red, green, blue = (part + (target - part) * abs(amount) for part in to_rgb(colour))
+    return to_hex((red, green, blue))
+
+
+@cache
+def ink_on(colour: str) -> str:
+    """Black or white, whichever has the higher WCAG contrast with the colour."""
+    red, green, blue = (
+        part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4
+        for part in to_rgb(colour)
+    )
+    return "black" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.179 else "white"
+
+
+def literal(text: object, most: int = 40) -> str:
+    """A user's text on one line of at most `most` characters, safe as any matplotlib label."""
+    line = "".join(" " if category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in str(text))
+    if len(line) > most:
+        # Long names tend to differ at their ends.
+        tail = (most - 1) // 3
+        line = f"{line[: most - 1 - tail]}…{line[len(line) - tail :]}"
+    # Legends hide a label that starts with an underscore; a zero-width space prevents that.
+    return ("\u200b" if line.startswith("_") else "") + line.replace("$", r"\$")
+
+
+def fitted(text: object, size: float, room: float) -> str:
+    """`literal`, cut to take at most `room` inches at font size `size`."""
+    most = max(1, min(len(str(text)), int(4 * room * POINTS_PER_INCH / size)))
+    while most > 1 and text_width(literal(text, most), size) > room:
+        most -= 1
+    return literal(text, most)
+
+
+def text_width(label: str, size: float) -> float:
+    """The inches that a `literal` label takes in `font(size)`, without needing a renderer."""
+    # Hinting widens small text a little.
+    return 1.03 * sum(map(_advance, label.replace(r"\$", "$"))) * size / POINTS_PER_INCH
+
+
+@cache
+def _advance(character: str) -> float:
+    """A character's width as a fraction of the font size."""
+    if east_asian_width(character) in "WF":
+        return 1.15
+    with _no_glyph_warnings():
+        # Only a glyph between two others is measured with its side bearings.
+        between, without = (
+            text_to_path.get_text_width_height_descent(sample, font(100), ismath=False)[0]
+            for sample in (f"|{character}|", "||")
+        )
+    return float(between - without) / 100
+
+
+def font(size: float) -> FontProperties:
+    """The font that matplotlib ships, so that a layout is the same on every machine."""
+    return FontProperties(family=[_FONT, "sans-serif"], size=size)
+
+
+def unit_symbol(time_unit: str) -> str:
+    return "µs" if time_unit == "us" else time_unit
+
+
+def number(value: float) -> str:
+    """A time or volume in about four digits, with no exponent at everyday sizes."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+class _AnyScriptFigure(Figure):
+    def draw(self, renderer: RendererBase) -> None:
+        with _any_script(self):
+            super().draw(renderer)
+
+
+def new_figure(width: float, height: float, **options: Any) -> Figure:
+    """A white figure, sized in inches, that draws names in any script without warnings."""
+    return _AnyScriptFigure(figsize=(width, height), facecolor="white", **options)
+
+
+def save(figure: Figure, path: str | PathLike[str]) -> None:
+    """Writes a PNG, SVG or PDF file, by its suffix. The same figure gives the same bytes."""
+    file = Path(path)
+    suffix = file.suffix.lower()
+    if suffix not in _UNDATED:
+        raise InputError(f"cannot save a figure as {str(file)!r}; end it in .png, .svg or .pdf")
+    # Matplotlib takes these from rcParams alone. Publishers refuse its default Type 3 fonts.
+    settings: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "0"}
+    # Agg cannot draw 2**16 pixels in either direction.
+    dpi = min(DPI, 60_000 / max(figure.get_size_inches()))
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with rc_context(settings), _any_script(figure):
+            figure.savefig(file, format=suffix[1:], dpi=dpi, metadata=_UNDATED[suffix])
+    except OSError as error:
+        raise InputError(f"cannot write {str(file)!r}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _any_script(figure: Figure) -> Iterator[None]:
+    """Lends installed CJK fonts to the text that may need them."""
+    if fallbacks := _installed_cjk_fonts():
+        for text in figure.findobj(Text):
+            if any(east_asian_width(character) in "WF" for character in text.get_text()):
+                text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *fallbacks])))
+    with _no_glyph_warnings():
+        yield
+
+
+@cache
+def _installed_cjk_fonts() -> list[str]:
+    installed = {entry.name for entry in fontManager.ttflist}
+    return [name for name in _CJK_FONTS if name in installed]
+
+
+@contextmanager
+def _no_glyph_warnings() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+        yield
