@@ -83,7 +83,8 @@ def inches_per_time(axes: Axes) -> float:
 
 
 def _visible_ends(axes: Axes, bars: pd.DataFrame) -> NDArray[np.float64]:
-    return np.clip(np.array([bars["start"], bars["finish"]], dtype=float), *axes.get_xlim())
+    start, end = axes.get_xlim()
+    return np.array([bars["start"].clip(start, end), bars["finish"].clip(start, end)], np.float64)
 
 
 def _widths(axes: Axes, bars: pd.DataFrame) -> NDArray[np.float64]:
