@@ -37,3 +37,8 @@ def some(items: Iterable[object], most: int = 8) -> str:
     words = [str(item) for item in items]
     rest = f" and {len(words) - most} more" if len(words) > most else ""
     return ", ".join(words[:most]) + rest
+
+
+def missing_extra(extra: str, needed_by: str) -> InputError:
+    command = f'pip install ".[{extra}]"'
+    return InputError(f"{needed_by} needs the {extra!r} extra; in soc_sim's folder, run: {command}")

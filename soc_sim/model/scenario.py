@@ -20,6 +20,10 @@ class Scenario:
     machine: Machine
     graphs: tuple[Graph, ...]
 
+    @property
+    def app_names(self) -> list[str]:
+        return [graph.name for graph in self.graphs]
+
 
 def build_scenario(platform: Platform, workload: Workload) -> Scenario:
     """Raises `Invalid`, with a path inside the workload, when the two do not fit."""
@@ -36,10 +40,10 @@ def build_scenario(platform: Platform, workload: Workload) -> Scenario:
             graphs.append(bind(app, machine))
         except Invalid as error:
             raise error.under("apps", index, "app") from None
-    for index, (_, name) in enumerate(workload.arrivals.rows or ()):
+    for index, (_, name) in enumerate(workload.arrivals.rows):
         if name not in apps:
             message = f"{unknown('application', name, apps)} (the trace's apps go under 'apps')"
-            raise Invalid(message, "arrivals", "rows", index)
+            raise Invalid(message, "arrivals", "file", "rows", index)
     endless = workload.duration and workload.arrivals.process == "at_once"
     drawn = [graph for graph, entry in zip(graphs, workload.apps, strict=True) if entry.weight]
     if endless and not any(min(row) for graph in drawn for row in graph.times):

@@ -23,9 +23,12 @@ MAX_JOBS = 100_000_000
 AnyApplication = Annotated[
     Annotated[Application, Tag("<written>")] | Annotated[GeneratedApplication, Tag("<generated>")],
     Discriminator(
-        lambda app: "<generated>"
-        if isinstance(app, GeneratedApplication) or (isinstance(app, Mapping) and "random_dag" in app)
-        else "<written>"
+        lambda app: (
+            "<generated>"
+            if isinstance(app, GeneratedApplication)
+            or (isinstance(app, Mapping) and "random_dag" in app)
+            else "<written>"
+        )
     ),
 ]
 
@@ -40,18 +43,26 @@ _KEYS_OF_PROCESS = {
     "poisson": ("mean_gap",),
     "periodic": ("gap",),
     "at_once": (),
-    "trace": ("file", "rows"),
+    "trace": ("file",),
 }
+
+
+class Trace(Model):
+    """The content of a CSV file of arrivals."""
+
+    name: str = ""
+    rows: tuple[tuple[NonNegative, Name], ...] = Field(description="[time, app]", min_length=1)
 
 
 class Arrivals(Model):
     process: Annotated[Literal["poisson", "periodic", "at_once", "trace"], AnyCase] = "at_once"
     mean_gap: Positive | None = Field(None, description="poisson: the mean time between jobs.")
     gap: Positive | None = Field(None, description="periodic: the time between jobs.")
-    file: str | None = Field(None, description="trace: a CSV with the columns time and app.")
-    rows: tuple[tuple[NonNegative, Name], ...] | None = Field(
-        None, description="trace: [time, app] pairs, in place of a file.", min_length=1
-    )
+    file: Trace | None = Field(None, description="trace: a CSV with the columns time and app.")
+
+    @property
+    def rows(self) -> tuple[tuple[float, str], ...]:
+        return self.file.rows if self.file else ()
 
     @model_validator(mode="after")
     def _keys_fit_the_process(self) -> Self:
@@ -62,7 +73,7 @@ class Arrivals(Model):
                     raise Invalid(f"{message}; change the process or remove the key", key)
         if self.process == "poisson" and self.mean_gap is None:
             raise Invalid("poisson arrivals need a 'mean_gap'")
-        if self.process == "trace" and self.rows is None:
+        if self.process == "trace" and self.file is None:
             raise Invalid("trace arrivals need a 'file' with the columns time and app")
         return self
 

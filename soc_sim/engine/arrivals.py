@@ -1,0 +1,59 @@
+"""The four arrival processes, as (time, application number) pairs in time order."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import accumulate, count, islice, repeat
+from operator import itemgetter
+
+import numpy as np
+
+from soc_sim.engine.streams import Stream, stream
+from soc_sim.model.scenario import Scenario
+from soc_sim.model.workload import Workload
+
+_BLOCK = 256
+_time = itemgetter(0)
+
+
+def arrivals(scenario: Scenario, seed: int) -> Iterator[tuple[float, int]]:
+    return islice(_unlimited(scenario, seed), scenario.workload.job_limit)
+
+
+def _unlimited(scenario: Scenario, seed: int) -> Iterator[tuple[float, int]]:
+    workload = scenario.workload
+    spec = workload.arrivals
+    if spec.rows:
+        number = {name: index for index, name in enumerate(scenario.app_names)}
+        return iter(sorted(((time, number[app]) for time, app in spec.rows), key=_time))
+    sources: list[Iterator[tuple[float, int]]] = [
+        zip(_every(entry.period), repeat(index))
+        for index, entry in enumerate(workload.apps)
+        if entry.period
+    ]
+    if len(sources) < len(workload.apps):
+        sources.append(zip(_times(workload, seed), _choices(workload, seed), strict=False))
+    return heapq.merge(*sources, key=_time)
+
+
+def _times(workload: Workload, seed: int) -> Iterator[float]:
+    spec = workload.arrivals
+    if spec.mean_gap:
+        return accumulate(_exponential(spec.mean_gap, seed), initial=0.0)
+    return _every(spec.gap or 0.0)
+
+
+def _every(gap: float) -> Iterator[float]:
+    return (step * gap for step in count())
+
+
+def _exponential(mean: float, seed: int) -> Iterator[float]:
+    rng = stream(seed, Stream.GAPS)
+    while True:
+        yield from (mean * rng.standard_exponential(_BLOCK)).tolist()
+
+
+def _choices(workload: Workload, seed: int) -> Iterator[int]:
+    rng = stream(seed, Stream.APPS)
+    bounds = np.cumsum([0 if entry.period else entry.weight for entry in workload.apps])
+    while True:
+        yield from (bounds / bounds[-1]).searchsorted(rng.random(_BLOCK), side="right").tolist()

@@ -1,0 +1,169 @@
+"""The engine's jobs, tasks and copies. Schedulers see them through the interface's protocols."""
+
+from __future__ import annotations
+
+from math import inf, nan
+from typing import TYPE_CHECKING, Literal
+
+from soc_sim.model.graph import Graph
+from soc_sim.model.machine import Delays, Machine
+
+if TYPE_CHECKING:
+    from soc_sim.engine.pe import PE
+
+Inputs = tuple[tuple[int, Delays], ...]
+
+
+class Blueprint:
+    """An application's graph, laid out for the engine's inner loops."""
+
+    __slots__ = ("graph", "number", "tasks")
+
+    def __init__(self, number: int, graph: Graph, machine: Machine, pes: tuple[PE, ...]) -> None:
+        self.number = number
+        self.graph = graph
+        able = {
+            times: tuple(pe for pe in pes if times[pe.index] < inf) for times in set(graph.times)
+        }
+        self.tasks = [
+            (
+                times,
+                able[times],
+                tuple((parent, machine.delays(volume)) for parent, volume in parents),
+                tuple((child, machine.delays(volume)) for child, volume in children),
+            )
+            for times, parents, children in zip(
+                graph.times, graph.parents, graph.children, strict=True
+            )
+        ]
+
+
+class JobState:
+    __slots__ = (
+        "admitted",
+        "app_number",
+        "arrival",
+        "copies_left",
+        "energy",
+        "graph",
+        "id",
+        "last",
+        "tasks",
+        "tasks_left",
+    )
+    last: Copy
+    """The copy that finished the job."""
+
+    def __init__(self, number: int, blueprint: Blueprint, arrival: float, admitted: float) -> None:
+        self.id = number
+        self.app_number = blueprint.number
+        self.graph = blueprint.graph
+        self.arrival = arrival
+        self.admitted = admitted
+        self.tasks = tuple(
+            [TaskState(self, index, facts) for index, facts in enumerate(blueprint.tasks)]
+        )
+        self.tasks_left = len(self.tasks)
+        self.copies_left = 0
+        self.energy = 0.0
+
+    @property
+    def app(self) -> str:
+        return self.graph.name
+
+    @property
+    def deadline(self) -> float | None:
+        return None if self.graph.deadline is None else self.arrival + self.graph.deadline
+
+    def __repr__(self) -> str:
+        return f"<job {self.id} ({self.app})>"
+
+
+class TaskState:
+    __slots__ = (
+        "candidates",
+        "copies",
+        "done",
+        "index",
+        "inputs",
+        "job",
+        "outputs",
+        "parents_left",
+        "times",
+    )
+
+    def __init__(
+        self,
+        job: JobState,
+        index: int,
+        facts: tuple[tuple[float, ...], tuple[PE, ...], Inputs, Inputs],
+    ) -> None:
+        self.job = job
+        self.index = index
+        self.times, self.candidates, self.inputs, self.outputs = facts
+        self.parents_left = len(self.inputs)
+        self.copies: tuple[Copy, ...] = ()
+        self.done = False
+
+    @property
+    def name(self) -> str:
+        return self.job.graph.task_names[self.index]
+
+    @property
+    def parents(self) -> tuple[TaskState, ...]:
+        return tuple(self.job.tasks[index] for index, _ in self.inputs)
+
+    @property
+    def children(self) -> tuple[TaskState, ...]:
+        return tuple(self.job.tasks[index] for index, _ in self.outputs)
+
+    @property
+    def status(self) -> Literal["blocked", "ready", "queued", "running", "done"]:
+        if self.done:
+            return "done"
+        if not self.copies:
+            return "blocked" if self.parents_left else "ready"
+        return "running" if any(copy.started for copy in self.copies) else "queued"
+
+    def copy_on(self, resource: object) -> Copy | None:
+        for copy in self.copies:
+            if copy.resource is resource:
+                return copy
+        return None
+
+    def __repr__(self) -> str:
+        return f"<task {self.name!r} of job {self.job.id}>"
+
+
+class Copy:
+    """One execution of a task. `start` and `finish` are forecasts until they happen."""
+
+    __slots__ = (
+        "assigned",
+        "finish",
+        "finished",
+        "inputs_due",
+        "ready",
+        "resource",
+        "source",
+        "start",
+        "started",
+        "task",
+    )
+
+    inputs_due: float
+    """The forecast of `ready`."""
+    ready: float
+    """When its last input was on the PE."""
+    source: Copy | None
+    """The parent's copy that sent that input."""
+
+    def __init__(self, task: TaskState, resource: PE, assigned: float) -> None:
+        self.task = task
+        self.resource = resource
+        self.assigned = assigned
+        self.start = self.finish = nan
+        self.started = self.finished = False
+
+    def __repr__(self) -> str:
+        return f"<{self.task.name!r} of job {self.task.job.id} on {self.resource.name}>"
