@@ -1,0 +1,23 @@
+"""The bundled schedulers by name. Each is imported only when an experiment uses it."""
+
+from types import MappingProxyType
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    target: str
+    summary: str
+
+
+BUNDLED = MappingProxyType(
+    {
+        "random": Entry("ready_rules:Random", "any resource that can run the task"),
+        "round_robin": Entry("ready_rules:RoundRobin", "the resources in turn"),
+        "met": Entry("ready_rules:MinimumExecutionTime", "minimum execution time"),
+        "eft": Entry("ready_rules:EarliestFinishTime", "earliest finish, tasks in order"),
+        "etf": Entry("etf:EarliestTaskFirst", "the (task, resource) pair that finishes first"),
+        "heft": Entry("heft:Heft", "plans each job by upward rank, filling gaps"),
+        "heft_rt": Entry("ready_rules:RuntimeHeft", "run-time HEFT over the ready tasks"),
+        "deft": Entry("deft:Deft", "HEFT's order, duplicating parents"),
+    }
+)

@@ -1,0 +1,64 @@
+"""Duplication-based earliest finish time: re-run a parent when that beats waiting for its data."""
+
+from collections.abc import Iterator, Sequence
+
+from soc_sim.interface import Action, Assign, Duplicate, Event, JobAdmitted, Resource, Task, View
+from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.schedulers.ranks import PerGraph, upward_rank_order
+
+
+class Deft:
+    """Plans each job at admission in HEFT's order, append only, copying a parent if that helps."""
+
+    wakes_on = (JobAdmitted,)
+
+    def __init__(self) -> None:
+        self._order = PerGraph(upward_rank_order)
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Action]:
+        for job in admitted_jobs(events):
+            for index in self._order(job.graph, view):
+                yield from deft_actions(job.tasks[index], view)
+
+
+def deft_actions(task: Task, view: View) -> list[Action]:
+    """The DEFT mapper: the earliest finish, with at most one parent copied next to the task."""
+    best_resource, _, best_finish, _ = view.best_slot(task)
+    copied = None
+    graph = task.job.graph
+    times = graph.times[task.index]
+    if graph.parents[task.index]:
+        for resource in view.candidates(task):
+            run_time = times[resource.index]
+            if view.free_at(resource) + run_time >= best_finish:
+                continue
+            parent, start = _copy_last_input(task, resource, view)
+            if start + run_time < best_finish:
+                best_resource, best_finish, copied = resource, start + run_time, parent
+    assign = Assign(task, best_resource)
+    return [assign] if copied is None else [Duplicate(copied, best_resource), assign]
+
+
+def _copy_last_input(task: Task, resource: Resource, view: View) -> tuple[Task, float]:
+    """The parent whose data comes last, and the task's start if that parent ran here again.
+
+    Copying any other parent cannot help. A parent that already has a copy here gives a start
+    no better than without, since the new copy would queue behind it.
+    """
+    tasks = task.job.tasks
+    edges = task.job.graph.parents[task.index]
+    if len(edges) == 1:
+        parent = tasks[edges[0][0]]
+        return parent, view.finish_time(parent, resource)
+    deliveries = sorted(
+        (
+            min(
+                copy.finish + view.transfer_time(volume, copy.resource, resource)
+                for copy in view.executions(tasks[index])
+            ),
+            index,
+        )
+        for index, volume in edges
+    )
+    parent = tasks[deliveries[-1][1]]
+    return parent, max(view.finish_time(parent, resource), deliveries[-2][0])

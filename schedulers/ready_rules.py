@@ -1,0 +1,71 @@
+"""Schedulers that place each task when it becomes ready."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from soc_sim.interface import Assign, Event, Task, TaskReady, View
+
+
+class Random:
+    """Any resource that can run the task, uniformly."""
+
+    wakes_on = (TaskReady,)
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+        for task in view.ready:
+            candidates = view.candidates(task)
+            yield Assign(task, candidates[int(view.rng.random() * len(candidates))])
+
+
+class RoundRobin:
+    """The resources in turn, skipping those that cannot run the task."""
+
+    wakes_on = (TaskReady,)
+
+    def __init__(self) -> None:
+        self._turn = 0
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+        for task in view.ready:
+            candidates = view.candidates(task)
+            chosen = next((r for r in candidates if r.index >= self._turn), candidates[0])
+            self._turn = chosen.index + 1
+            yield Assign(task, chosen)
+
+
+class MinimumExecutionTime:
+    """The resource with the least run time; among equals, the one that is free first."""
+
+    wakes_on = (TaskReady,)
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+        for task in view.ready:
+            times = task.job.graph.times[task.index]
+            least = min(times)
+            fastest = [r for r in view.candidates(task) if times[r.index] == least]
+            yield Assign(task, min(fastest, key=view.free_at))
+
+
+class EarliestFinishTime:
+    """Ready tasks in order, each to the resource where it finishes first."""
+
+    wakes_on = (TaskReady,)
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+        for task in view.ready:
+            yield Assign(task, view.best_slot(task).resource)
+
+
+class RuntimeHeft:
+    """Ready tasks by falling mean run time, each by earliest finish with gap insertion."""
+
+    wakes_on = (TaskReady,)
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+        def mean_time(task: Task) -> float:
+            return fmean([view.run_time(task, r) for r in view.candidates(task)])
+
+        ready = view.ready
+        for task in sorted(ready, key=mean_time, reverse=True) if len(ready) > 1 else ready:
+            slot = view.best_slot(task, fill_gaps=True)
+            yield Assign(task, slot.resource, slot.before)
