@@ -1,0 +1,114 @@
+"""The Python API."""
+
+import shutil
+import tempfile
+import warnings
+import weakref
+from collections.abc import Mapping
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from soc_sim.errors import InputError, InputWarning
+from soc_sim.formats.experiment import load_scenario
+from soc_sim.formats.references import References
+from soc_sim.formats.suspicions import suspicions
+from soc_sim.formats.tree import Place, PlacedDict, from_python
+from soc_sim.interface import Scheduler
+from soc_sim.results.outcome import measure
+from soc_sim.study.plugins import PluginLoader
+from soc_sim.study.results import Results
+from soc_sim.study.run import Run
+from soc_sim.study.study import Execution, Source, Watcher, carry_out, load_plan
+
+__all__ = ["Results", "Run", "load_results", "run", "simulate"]
+
+
+def run(
+    experiment: Source,
+    out: str | PathLike[str] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    overwrite: bool = False,
+    fresh: bool = False,
+) -> Results:
+    """Runs an experiment: a file, a bundled name or a mapping. See `python -m soc_sim run`.
+
+    Without `out`, the results last as long as the returned object. `overrides` maps dotted paths
+    to values. A failed run gives a warning, and a row whose `status` is `failed`.
+    """
+    place = Place("overrides")
+    changes = [(path, value, place) for path, value in from_python(overrides or {}, place).items()]
+    plan = load_plan(experiment, changes)
+    _warn(plan.warnings, InputWarning)
+    execution = Execution(workers, cluster, overwrite, fresh, figures=out is not None)
+    with ExitStack() as on_failure:
+        folder = Path(tempfile.mkdtemp(prefix="soc_sim-") if out is None else out)
+        if out is None:
+            on_failure.callback(shutil.rmtree, folder, ignore_errors=True)
+        results = carry_out(plan, folder, execution, _Warner())
+        weakref.finalize(results, on_failure.pop_all().close)
+    failures = results.summary[results.summary["status"] == "failed"]
+    if len(failures):
+        first = failures.iloc[0]
+        _warn([f"{len(failures)} runs failed; the first is {first['run']}: {first['error']}"])
+    return results
+
+
+def load_results(folder: str | PathLike[str]) -> Results:
+    """Reads a results folder."""
+    return Results(Path(folder))
+
+
+def simulate(
+    platform: Source,
+    workload: Source,
+    scheduler: str | Mapping[str, Any] | type | Scheduler,
+    seed: int = 0,
+    *,
+    trace: bool = True,
+) -> Run:
+    """One run, in this process. A scheduler's exception is not caught.
+
+    The arguments take what the same keys take in an experiment. `workload` may also be a single
+    application, for one job, and `scheduler` a class or a new instance.
+    """
+    if isinstance(seed, bool) or not hasattr(seed, "__index__") or seed < 0:
+        raise InputError(f"the seed must be a whole number from 0, not {seed!r}")
+    if not isinstance(workload, Mapping) or workload.keys() & {"tasks", "random_dag"}:
+        workload = {"apps": [workload]}
+    place = Place("simulate()")
+    given = from_python({"platform": platform, "workload": workload}, place)
+    tree: PlacedDict = References().inline("", given, place)
+    scenario = load_scenario(tree)
+    _warn(suspicions(scenario, tree), InputWarning)
+    with ExitStack() as stack:
+        if isinstance(scheduler, str | Mapping | type) or not hasattr(scheduler, "decide"):
+            plugin = PluginLoader().load(from_python(scheduler, place), place)
+            label, instance = plugin.label, stack.enter_context(plugin.built())
+        else:
+            label, instance = type(scheduler).__name__, scheduler
+        outcome = measure(scenario, instance, int(seed), trace=trace, label=label)
+    tables: dict[str, Any] = {"apps": outcome.apps, "resources": outcome.resources}
+    tables |= outcome.tables
+
+    def table(name: str) -> pd.DataFrame | None:
+        return pd.DataFrame(tables[name], copy=False) if name in tables else None
+
+    summary = {"scheduler": label, "seed": seed, "status": "ok", **outcome.summary}
+    return Run(label, summary, scenario, table)
+
+
+class _Warner(Watcher):
+    def tell(self, message: str) -> None:
+        _warn([message])
+
+
+def _warn(messages: list[str], category: type[Warning] = UserWarning) -> None:
+    for message in messages:
+        warnings.warn(message, category, stacklevel=3)

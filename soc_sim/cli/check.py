@@ -1,0 +1,99 @@
+"""The `check` command."""
+
+from pathlib import Path
+
+from soc_sim.cli.console import warn
+from soc_sim.errors import InputError, some, unknown
+from soc_sim.formats.bundled import KINDS, bundled
+from soc_sim.formats.documents import kind_of, load_application, load_platform
+from soc_sim.formats.yaml_reader import read_yaml
+from soc_sim.model.application import Application
+from soc_sim.model.platform import Platform
+from soc_sim.study.plan import Plan
+from soc_sim.study.results import Results
+from soc_sim.study.study import load_plan
+
+_MOST_SHOWN = 10
+
+
+def check_target(target: str, output: Path | None) -> int:
+    path = _path_of(target)
+    tree = None if path.is_dir() else read_yaml(path)
+    kind = None if tree is None else kind_of(tree)
+    if output and kind != "application":
+        raise InputError(f"-o draws an application's DAG, and {target} is not an application")
+    if tree is None:
+        return _check_results(Results(path))
+    if kind == "experiment":
+        _describe_plan(load_plan(path))
+    elif kind == "platform":
+        print(f"{path} is a valid platform.\n{_platform(load_platform(tree))}")
+    else:
+        app = load_application(tree)
+        print(f"{path} is a valid application.\n{_application(app)}")
+        if output:
+            from soc_sim.plots.dag import draw_dag
+            from soc_sim.plots.style import save
+
+            save(draw_dag(app), output)
+            print(f"Wrote {output}")
+    return 0
+
+
+def _path_of(target: str) -> Path:
+    path = Path(target)
+    if path.exists() or path.suffix or len(path.parts) > 1:
+        return path
+    known = {name: file for kind in KINDS for name, file in bundled(kind).items()}
+    if target not in known:
+        raise InputError(unknown("file or bundled name", target, known))
+    return known[target]
+
+
+def _check_results(results: Results) -> int:
+    checked = faulty = 0
+    for name, status in zip(results.summary["run"], results.summary["status"], strict=True):
+        if status != "ok":
+            print(f"{name}: {status}, so it has no schedule")
+            continue
+        run = results.run(name)
+        faults = run.check()
+        checked += 1
+        faulty += bool(faults)
+        for fault in faults[:_MOST_SHOWN]:
+            print(f"{name}: {fault}")
+        if len(faults) > _MOST_SHOWN:
+            print(f"{name}: ... and more")
+    verdict = f"{faulty} break the rules" if faulty else "all are legal"
+    print(f"Checked {checked} schedules of {results.name!r}: {verdict if checked else 'none ran'}.")
+    return 1 if faulty or not checked else 0
+
+
+def _describe_plan(plan: Plan) -> None:
+    for message in plan.warnings:
+        warn(message)
+    scenario = plan.scenario(0)
+    workload = scenario.workload
+    length = f"until {workload.duration:g}" if workload.duration else f"{workload.job_limit} in all"
+    print(f"{plan.experiment.tree.place.source} is a valid experiment: {len(plan.runs)} runs.")
+    print(f"schedulers: {', '.join(plan.labels)}\nseeds: {some(plan.settings.seed_list)}")
+    for path in plan.experiment.swept:
+        print(f"{path}: {some(dict.fromkeys(point.values[path] for point in plan.points))}")
+    print(f"jobs: {workload.arrivals.process} arrivals, {length}")
+    print(_platform(scenario.platform))
+    for app in scenario.apps[:_MOST_SHOWN]:
+        print(_application(app))
+
+
+def _platform(platform: Platform) -> str:
+    types = ", ".join(f"{kind.count} {name}" for name, kind in platform.pes.items())
+    size, model = len(platform.pe_types()), platform.interconnect.model
+    return f"{platform.name}: {size} PEs ({types}), {model} interconnect, in {platform.time_unit}"
+
+
+def _application(app: Application) -> str:
+    edges = sum(len(task.after) for task in app.tasks.values())
+    tables = [app.times_of(task) for task in app.tasks.values()]
+    types = dict.fromkeys(kind for times in tables if isinstance(times, dict) for kind in times)
+    on = some(types) or "any general-purpose PE"
+    return f"{app.name}: {len(app.tasks)} tasks, {edges} edges, with times for {on}"

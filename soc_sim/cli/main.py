@@ -1,0 +1,160 @@
+"""The command line. Each command imports its work when called, so that `--help` is quick."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import soc_sim
+from soc_sim.errors import InputError
+
+app = typer.Typer(
+    help="Simulates DAG jobs on heterogeneous systems. Start with: run radio_mix",
+    epilog="Exit status: 0 done, 1 a run or a check failed, 2 bad input.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="PATH=VALUE", help="Change a value, such as workload.jobs=100."),
+]
+
+
+class FileKind(StrEnum):
+    experiment = "experiment"
+    application = "application"
+    platform = "platform"
+
+
+class Colouring(StrEnum):
+    auto = "auto"
+    job = "job"
+    app = "app"
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"soc_sim {soc_sim.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    experiment: Annotated[str, Argument(help="A YAML file, a bundled name or a manifest.json.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: results/NAME.")] = None,
+    settings: Settings = None,
+    workers: Annotated[
+        int | None, Option(min=1, metavar="N", help="Default: all cores, when that gains.")
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send the runs to this Dask scheduler.")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Set aside another experiment's results in DIR.")
+    ] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Reuse no stored run.")] = False,
+) -> None:
+    """Run an experiment, or resume it, and print the comparison."""
+    from soc_sim.cli.run import run_experiment
+    from soc_sim.study.study import Execution
+
+    execution = Execution(workers, cluster, overwrite, fresh)
+    raise typer.Exit(run_experiment(experiment, out, settings or [], execution))
+
+
+@app.command()
+def plot(
+    folder: Folder,
+    runs: Annotated[
+        list[str] | None,
+        Option("--run", metavar="RUN", help="A run's id or a scheduler. Default: each scheduler."),
+    ] = None,
+    window: Annotated[
+        tuple[float, float] | None, Option(metavar="A B", help="The time span to show.")
+    ] = None,
+    job: Annotated[
+        int | None, Option(metavar="N", help="Highlight the chain that decided job N's finish.")
+    ] = None,
+    colour_by: Annotated[Colouring, Option(case_sensitive=False)] = Colouring.auto,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="PNG, SVG or PDF. Default: DIR/plot.png."),
+    ] = None,
+) -> None:
+    """Draw PE timelines."""
+    from soc_sim.cli.plot import plot_timelines
+
+    plot_timelines(folder, runs or [], window, job, colour_by.value, output)
+
+
+@app.command()
+def check(
+    target: Annotated[
+        str, Argument(metavar="FILE", help="A YAML file, a bundled name or a results folder.")
+    ],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Draw an application's DAG.")
+    ] = None,
+) -> None:
+    """Validate and describe a file, or check a results folder's schedules."""
+    from soc_sim.cli.check import check_target
+
+    raise typer.Exit(check_target(target, output))
+
+
+@app.command("list")
+def list_bundled() -> None:
+    """Show the bundled schedulers, applications, platforms and experiments."""
+    from soc_sim.cli.listing import show_bundled
+
+    show_bundled()
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write it.")]) -> None:
+    """Write a starter project to edit."""
+    from soc_sim.cli.init import write_starter
+
+    write_starter(folder)
+
+
+@app.command()
+def schema(
+    kind: Annotated[
+        FileKind | None, Argument(case_sensitive=False, help="Default: one for all three.")
+    ] = None,
+) -> None:
+    """Print the JSON Schema of the YAML files, for editors."""
+    import json
+
+    from soc_sim.formats.schema import json_schema
+
+    print(json.dumps(json_schema(kind.value if kind else None), indent=2))
+
+
+def main() -> None:
+    try:
+        app(prog_name="soc-sim" if sys.argv[0].endswith("soc-sim") else "python -m soc_sim")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,85 @@
+"""The `run` command."""
+
+import sys
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from soc_sim.cli.console import show, warn
+from soc_sim.formats.overrides import parse_assignment
+from soc_sim.study.outputs import tables_of
+from soc_sim.study.plan import safe_name
+from soc_sim.study.results import Results
+from soc_sim.study.study import Execution, Watcher, carry_out, load_plan
+from soc_sim.study.worker import TRACEBACK
+
+INTERRUPTED = 130
+_MOST_ROWS = 120
+_MOST_NOTES = 8
+_RESUME = "Finished runs are kept; run the same command to resume."
+
+
+class ProgressBar(Watcher):
+    def __init__(self) -> None:
+        console = Console(stderr=True)
+        columns = ("runs", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+        self.bar = Progress(
+            *columns, console=console, transient=True, disable=not console.is_terminal
+        )
+        self._task = self.bar.add_task("", total=None)
+        self._begun = False
+
+    def tell(self, message: str) -> None:
+        print(message, file=sys.stderr)
+
+    def progress(self, done: int, total: int) -> None:
+        if done and not self._begun:
+            self.tell(f"Reusing {done} of {total} runs, which are unchanged.")
+        self._begun = True
+        self.bar.update(self._task, completed=done, total=total)
+
+
+def run_experiment(source: str, out: Path | None, settings: list[str], execution: Execution) -> int:
+    plan = load_plan(source, [parse_assignment(text) for text in settings])
+    for message in plan.warnings:
+        warn(message)
+    folder = out or Path("results", safe_name(plan.settings.name))
+    watcher = ProgressBar()
+    try:
+        with watcher.bar:
+            results = carry_out(plan, folder, execution, watcher)
+    except KeyboardInterrupt:
+        watcher.tell(f"Interrupted. {_RESUME}")
+        return INTERRUPTED
+    except OSError as error:
+        watcher.tell(f"error: cannot write to {folder}: {error.strerror or error}. {_RESUME}")
+        return 1
+    comparison, *details = tables_of(results)
+    show(comparison, _MOST_ROWS)
+    _tell_overloads(results)
+    if details and not results.swept:
+        show(details[0])
+    print(f"\nTables and figures are in {folder}")
+    return 1 if _tell_failures(results) else 0
+
+
+def _tell_overloads(results: Results) -> None:
+    summary = results.summary
+    if "overload" not in summary:
+        return
+    runs = summary[summary["overload"] != ""].drop_duplicates([*results.swept, "scheduler"])
+    for run, symptom in zip(runs["run"][:_MOST_NOTES], runs["overload"], strict=False):
+        print(f"  {run}: {symptom}")
+    if len(runs) > _MOST_NOTES:
+        print("  ... and more: see the column 'overload' of summary.csv")
+
+
+def _tell_failures(results: Results) -> int:
+    failures = results.summary[results.summary["status"] == "failed"]
+    if len(failures):
+        print(f"error: {len(failures)} of {len(results.summary)} runs failed", file=sys.stderr)
+        for run in failures.drop_duplicates("scheduler").head(_MOST_NOTES).to_dict("records"):
+            details = results.folder / "runs" / run["run"] / TRACEBACK
+            print(f"  {run['run']}: {run['error']}\n    traceback: {details}", file=sys.stderr)
+    return len(failures)

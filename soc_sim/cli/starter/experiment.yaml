@@ -1,0 +1,19 @@
+# Run it with: python -m soc_sim run experiment.yaml
+name: starter
+platform: platform.yaml         # or a bundled name: see python -m soc_sim list
+
+workload:
+  apps: [beacon.yaml]
+  arrivals: {process: poisson, mean_gap: 80}
+  jobs: 200
+  capacity: 6                   # jobs in the system at once; later ones wait outside
+
+schedulers:
+  - met
+  - heft
+  - my_scheduler.py:Greedy
+baseline: heft
+seeds: 5
+
+sweep:                          # each value runs under every scheduler and seed
+  workload.arrivals.mean_gap: [50, 80, 120]

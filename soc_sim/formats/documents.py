@@ -1,0 +1,57 @@
+"""Application and platform files on their own, outside any experiment."""
+
+from pathlib import Path
+
+from soc_sim.errors import nearest, unknown
+from soc_sim.formats.bundled import Kind
+from soc_sim.formats.tree import PlacedDict
+from soc_sim.formats.validation import located
+from soc_sim.model.application import Application
+from soc_sim.model.fields import Invalid
+from soc_sim.model.platform import Platform
+from soc_sim.model.random_dag import GeneratedApplication
+
+_TELLING_KEYS: dict[str, Kind] = {
+    "workload": "experiment",
+    "schedulers": "experiment",
+    "platform": "experiment",
+    "tasks": "application",
+    "random_dag": "application",
+    "pes": "platform",
+    "interconnect": "platform",
+    "kernels": "application",
+}
+
+
+def kind_of(tree: PlacedDict) -> Kind:
+    for cutoff in (1.0, 0.7):
+        for key, kind in _TELLING_KEYS.items():
+            if nearest(key, tree, cutoff):
+                return kind
+    raise tree.place.error(
+        "cannot tell what this file is: an application has 'tasks', a platform has 'pes', "
+        "and an experiment has 'platform', 'workload' and 'schedulers'"
+    )
+
+
+def load_platform(tree: PlacedDict) -> Platform:
+    with located(tree, tree.place):
+        return Platform.model_validate(_named(tree))
+
+
+def load_application(tree: PlacedDict) -> Application:
+    with located(tree, tree.place):
+        if "random_dag" in tree:
+            one_pe = Platform.model_validate({"pes": {"pe": {}}})
+            return GeneratedApplication.model_validate(_named(tree)).build(one_pe)
+        app = Application.model_validate(_named(tree))
+        # A platform may define a kernel, but hardly one so like the application's own.
+        for name, task in app.tasks.items():
+            unknown_here = task.kernel and task.kernel not in app.kernels
+            if unknown_here and nearest(task.kernel, app.kernels, cutoff=0.75):
+                raise Invalid(unknown("kernel", task.kernel, app.kernels), "tasks", name, "kernel")
+        return app
+
+
+def _named(tree: PlacedDict) -> dict[str, object]:
+    return {"name": Path(tree.place.source).stem, **tree}

@@ -1,0 +1,96 @@
+"""Replaces the names and paths in an experiment with what they stand for."""
+
+from pathlib import Path
+from typing import Any
+
+from soc_sim.formats.bundled import Kind, find
+from soc_sim.formats.table_reader import read_table
+from soc_sim.formats.tree import Place, PlacedDict, PlacedList
+from soc_sim.formats.yaml_reader import read_yaml
+
+_ENTRY_KEYS = ("weight", "period")
+
+
+class References:
+    """Reads each file once. Trees are never changed in place, so sweep points can share them."""
+
+    def __init__(self) -> None:
+        self._documents: dict[Path, PlacedDict] = {}
+
+    def inline(self, key: str, value: Any, place: Place) -> Any:
+        """Inlines the value of `key`, and everything below it. Other values pass through."""
+        if key == "platform":
+            return self.document("platform", value, place)
+        if key == "app":
+            return self.document("application", value, place)
+        if key == "apps":
+            return self._apps(value, place)
+        if key == "arrivals" and isinstance(value, PlacedDict):
+            return self._arrivals(value)
+        if key in ("", "workload") and isinstance(value, PlacedDict):
+            value = value.clone()
+            for name in value:
+                if name:
+                    value[name] = self.inline(name, value[name], value.places[name])
+        return value
+
+    def at_path(self, path: str, value: Any, place: Place) -> Any:
+        """Inlines a value that a sweep will put at the dotted path."""
+        steps = path.split(".")
+        if path == "workload.arrivals.file":
+            return self._trace(value, place)
+        if steps[:2] == ["workload", "apps"] and len(steps) == 3:
+            return self.app_entry(value, place)
+        return self.inline(steps[-1], value, place) if steps[0] != "schedulers" else value
+
+    def document(self, kind: Kind, value: Any, place: Place | None) -> Any:
+        if not isinstance(value, str):
+            return value
+        path = find(kind, value, place)
+        if path not in self._documents:
+            self._documents[path] = tree = read_yaml(path, place)
+            if "name" not in tree:
+                tree.put("name", path.stem, tree.place)
+        return self._documents[path]
+
+    def _apps(self, value: Any, place: Place) -> Any:
+        if value is None:
+            return value
+        entries = PlacedList(place)
+        for index, item in enumerate(value if isinstance(value, list) else [value]):
+            item_place = value.places[index] if isinstance(value, PlacedList) else place
+            entries.put(index, self.app_entry(item, item_place), item_place)
+        return entries
+
+    def app_entry(self, item: Any, place: Place) -> Any:
+        if isinstance(item, PlacedDict) and not item.keys() & {"tasks", "random_dag"}:
+            entry = item.clone()
+        else:
+            entry = PlacedDict(place)
+            if isinstance(item, PlacedDict):
+                item = item.clone()
+                for key in _ENTRY_KEYS:
+                    if key in item:
+                        entry.put(key, item.pop(key), item.places[key])
+            entry.put("app", item, place)
+        if "app" in entry:
+            entry["app"] = self.document("application", entry["app"], entry.places["app"])
+        return entry
+
+    def _arrivals(self, arrivals: PlacedDict) -> PlacedDict:
+        if "file" not in arrivals:
+            return arrivals
+        arrivals = arrivals.clone()
+        arrivals["file"] = self._trace(arrivals["file"], arrivals.places["file"])
+        return arrivals
+
+    def _trace(self, file: Any, named_at: Place) -> Any:
+        if not isinstance(file, str):
+            return file
+        rows = PlacedList(named_at)
+        for place, row in read_table(named_at.folder / file, named_at, ["app"], ["time"]):
+            rows.put(len(rows), (row["time"], row["app"]), place)
+        trace = PlacedDict(named_at)
+        trace.put("name", file, named_at)
+        trace.put("rows", rows, named_at)
+        return trace

@@ -1,0 +1,49 @@
+"""JSON Schema for editors, with the shorthands that the readers expand."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field, TypeAdapter
+
+from soc_sim.formats.bundled import Kind
+from soc_sim.formats.experiment import Settings
+from soc_sim.model.application import Application
+from soc_sim.model.fields import Model
+from soc_sim.model.platform import Platform
+from soc_sim.model.random_dag import GeneratedApplication
+from soc_sim.model.workload import Workload
+
+_REFERENCE = {"type": "string", "description": "A bundled name, or a path from this file."}
+
+
+class SchedulerEntry(Model):
+    """Other keys are the scheduler's options."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str = Field(description="A bundled name, file.py:Class or package.module:Class.")
+    label: str | None = None
+
+
+class Experiment(Settings):
+    platform: Platform | str
+    workload: Workload
+    schedulers: list[SchedulerEntry | str] | str
+
+
+def json_schema(kind: Kind | None) -> dict[str, Any]:
+    """The schema of one kind of file, or one that fits all three."""
+    application = Application | GeneratedApplication
+    models: dict[str | None, Any] = {
+        "application": application,
+        "platform": Platform,
+        "experiment": Experiment,
+        None: Experiment | application | Platform,
+    }
+    schema = TypeAdapter(models[kind]).json_schema()
+    definitions = schema.get("$defs", {})
+    if "Workload" in definitions:
+        app = definitions["AppEntry"]["properties"]["app"]
+        app["oneOf"].append(_REFERENCE)
+        apps = definitions["Workload"]["properties"]["apps"]
+        apps["items"] = {"anyOf": [apps["items"], *app["oneOf"]]}
+        definitions["Arrivals"]["properties"]["file"]["anyOf"].append(_REFERENCE)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

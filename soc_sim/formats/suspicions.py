@@ -1,0 +1,75 @@
+"""Warnings about input that is valid, but probably not what was meant."""
+
+from collections.abc import Iterator, Sequence
+
+from soc_sim.errors import nearest, some
+from soc_sim.formats.tree import PlacedDict, locate
+from soc_sim.model.application import Application
+from soc_sim.model.fields import KeyPath
+from soc_sim.model.random_dag import GeneratedApplication
+from soc_sim.model.scenario import Scenario
+
+Suspicion = tuple[KeyPath, str]
+
+
+def suspicions(scenario: Scenario, tree: PlacedDict, swept: Sequence[str] = ()) -> list[str]:
+    found = [*_workload(scenario, swept), *_platform(scenario)]
+    for index, app in enumerate(scenario.apps):
+        prefix = ("workload", "apps", index, "app")
+        found += [((*prefix, *path), text) for path, text in _misspelt_types(app, scenario)]
+    return [f"{locate(tree, path, tree.place)}: {text}" for path, text in found]
+
+
+def _misspelt_types(app: Application, scenario: Scenario) -> Iterator[Suspicion]:
+    types = scenario.platform.pes
+    tables: list[tuple[KeyPath, object]] = [
+        *((("kernels", name), times) for name, times in app.kernels.items()),
+        *((("tasks", name, "time"), task.time) for name, task in app.tasks.items()),
+    ]
+    seen = set(types)
+    for path, times in tables:
+        if not isinstance(times, dict):
+            continue
+        for kind in times:
+            if kind in seen:
+                continue
+            # Applications may know more types than a platform has. It is a slip only when a
+            # similar type is there and has no time of its own.
+            if match := nearest(kind, [name for name in types if name not in times]):
+                seen.add(kind)
+                problem = f"the platform has no PE type {kind!r}, so this time is unused"
+                yield (*path, kind), f"{problem}; did you mean {match!r}?"
+
+
+def _platform(scenario: Scenario) -> Iterator[Suspicion]:
+    tasks = [(name, task) for app in scenario.apps for name, task in app.tasks.items()]
+    used = {task.kernel for _, task in tasks if task.kernel}
+    types = scenario.platform.pes
+    defined = {kernel for kind in types.values() for kernel in kind.kernels}
+    own_times = {name for name, task in tasks if not task.kernel}
+    for name, kind in types.items():
+        for kernel in kind.kernels:
+            if kernel in used:
+                continue
+            path = ("platform", "pes", name, "kernels", kernel)
+            if kernel in own_times:
+                yield path, f"this does not apply to the task {kernel!r}, which names no 'kernel'"
+            elif match := nearest(kernel, sorted(used - defined), cutoff=0.75):
+                yield path, f"no task uses the kernel {kernel!r}; did you mean {match!r}?"
+    unpowered = [name for name, kind in types.items() if kind.count and not kind.power]
+    if unpowered and any(kind.power for kind in types.values()):
+        yield ("platform", "pes", unpowered[0]), f"energy leaves out {some(unpowered)}: no 'power'"
+
+
+def _workload(scenario: Scenario, swept: Sequence[str]) -> Iterator[Suspicion]:
+    workload = scenario.workload
+    streams = workload.arrivals.process in ("poisson", "periodic") or len(workload.apps) > 1
+    if streams and not (workload.jobs or workload.duration or workload.arrivals.rows):
+        yield ("workload",), "only one job will arrive; give 'jobs' or 'duration' for more"
+    if workload.when_full != "wait" and not workload.capacity:
+        yield ("workload", "when_full"), "'when_full' has no effect without a 'capacity'"
+    if any(path.startswith("platform") and path.endswith("bandwidth") for path in swept):
+        for index, entry in enumerate(workload.apps):
+            if isinstance(entry.app, GeneratedApplication) and not entry.app.random_dag.bandwidth:
+                message = "random_dag scales its volumes with the swept bandwidth, to keep its ccr"
+                yield ("workload", "apps", index), f"{message}; give it a 'bandwidth' of its own"

@@ -1,0 +1,114 @@
+"""CSV files as people and spreadsheets save them: any usual separator, titles, empty rows."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from soc_sim.errors import some
+from soc_sim.formats.files import read_text
+from soc_sim.formats.tree import Place
+
+SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50
+_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: Place
+    cells: list[str]
+
+
+def split_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
+    """The rows that hold something, with spaces trimmed."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            trimmed = [cell.strip() for cell in cells]
+            if any(trimmed):
+                yield Row(Place(str(path), reader.line_num, path.parent), trimmed)
+    except csv.Error as error:
+        raise Place(str(path), reader.line_num).error(f"not valid CSV: {error}") from None
+
+
+class Numbers:
+    """Reads the numbers of one file, which may use decimal commas or points but not both."""
+
+    def __init__(self, cells: Sequence[str], separator: str) -> None:
+        certain = [cell for cell in cells if not _COULD_BE_THOUSANDS.fullmatch(cell)]
+        self._decimal_marks = {mark for mark in ",." if any(mark in cell for cell in certain)}
+        if not self._decimal_marks and separator != ";":
+            self._decimal_marks = {"."}
+
+    def read(self, cell: str, place: Place, what: str) -> float:
+        """A finite number that is not negative."""
+        marks = {mark for mark in ",." if mark in cell}
+        if marks and marks != self._decimal_marks and re.fullmatch(r"[\d.,eE+-]+", cell):
+            raise place.error(
+                f"cannot tell whether {what} {cell!r} has a decimal mark or a thousands separator; "
+                "save the file with commas between columns, decimal points and no such separator"
+            )
+        try:
+            number = float(cell.replace(",", "."))
+        except ValueError:
+            raise place.error(f"{what} must be a plain number, not {cell!r}") from None
+        if not 0 <= number < math.inf:
+            raise place.error(f"{what} must be finite and not negative, not {cell!r}")
+        return number
+
+
+def read_table(
+    path: Path,
+    named_at: Place | None,
+    text: Sequence[str],
+    numbers: Sequence[str],
+    optional: Sequence[str] = (),
+) -> Iterator[tuple[Place, dict[str, str | float]]]:
+    """The named columns of each row below the header. Other columns are ignored."""
+    content = read_text(path, named_at)
+    required = [name for name in (*numbers, *text) if name not in optional]
+    separator, header, rows = _find_header(content, path, required)
+    names = [cell.casefold() for cell in header.cells]
+    for name in (*text, *numbers):
+        if names.count(name) > 1:
+            raise header.place.error(f"the column {name!r} is repeated; remove one")
+    columns = {name: names.index(name) for name in (*text, *numbers) if name in names}
+    width = max(index for index, name in enumerate(names) if name) + 1
+    for row in rows:
+        if any(row.cells[width:]):
+            raise row.place.error(
+                "this row has more cells than the header; "
+                "a number with a decimal comma needs quotes, or semicolons between columns"
+            )
+        for name, index in columns.items():
+            if index >= len(row.cells) or not row.cells[index]:
+                raise row.place.error(f"this row has no {name!r}; fill it in or remove the row")
+    if not rows:
+        raise header.place.error("there are no rows below the header")
+    numeric = [index for name, index in columns.items() if name in numbers]
+    reader = Numbers([row.cells[index] for row in rows for index in numeric], separator)
+    for row in rows:
+        cells = {name: row.cells[index] for name, index in columns.items()}
+        yield (
+            row.place,
+            {
+                name: reader.read(cell, row.place, name) if name in numbers else cell
+                for name, cell in cells.items()
+            },
+        )
+
+
+def _find_header(content: str, path: Path, required: Sequence[str]) -> tuple[str, Row, list[Row]]:
+    top = "\n".join(content[:100_000].splitlines()[:_HEADER_WITHIN])
+    for separator in SEPARATORS:
+        for index, row in enumerate(split_rows(top, separator, path)):
+            if set(required) <= {cell.casefold() for cell in row.cells}:
+                return separator, row, list(split_rows(content, separator, path))[index + 1 :]
+    raise Place(str(path), 1).error(
+        f"found no header row with the columns {some(required)}, "
+        "separated by commas, semicolons or tabs; add or rename them"
+    )

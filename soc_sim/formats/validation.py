@@ -1,0 +1,102 @@
+"""Turns a broken rule into a message with the file, the line and the fix."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from soc_sim.errors import InputError, unknown
+from soc_sim.formats.tree import Place, locate
+from soc_sim.model.fields import Invalid, KeyPath
+
+_MOST_REPORTED = 10
+_EMPTY = "this must not be empty"
+_EXPECTED = {
+    "float_parsing": "a number",
+    "float_type": "a number",
+    "finite_number": "a finite number",
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+    "int_from_float": "a whole number",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "string_type": "text",
+    "path_type": "a file's path",
+    "dict_type": "a mapping, such as {key: value}",
+    "model_type": "a mapping, such as {key: value}",
+    "list_type": "a list, such as [a, b]",
+    "tuple_type": "a list, such as [a, b]",
+}
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+
+
+@contextmanager
+def located(tree: Any, place: Place, *prefix: str | int) -> Iterator[None]:
+    """Reports validation errors, whose paths start at `prefix` in the tree, as `InputError`."""
+    try:
+        yield
+    except Invalid as error:
+        raise InputError(_message(tree, place, (*prefix, *error.path), str(error))) from None
+    except ValidationError as error:
+        problems = [_explain(details) for details in error.errors()[:_MOST_REPORTED]]
+        # An entry that fails is left out of its list, which may then seem too short as well.
+        problems = [problem for problem in problems if problem[1] != _EMPTY] or problems
+        lines = [_message(tree, place, (*prefix, *path), text) for path, text in problems]
+        if error.error_count() > _MOST_REPORTED:
+            lines.append(f"and {error.error_count() - _MOST_REPORTED:,} more")
+        raise InputError("\n".join(lines)) from None
+
+
+def first_problem(error: ValidationError) -> Invalid:
+    path, text = _explain(error.errors()[0])
+    return Invalid(text, *path)
+
+
+def _message(tree: Any, start: Place, path: KeyPath, text: str) -> str:
+    steps = [str(step) for step in path if not re.fullmatch(r"<\w+>|\[key\]", str(step))]
+    place = locate(tree, path, start)
+    # Inside an application's own file, the way to it from the experiment is only noise.
+    if steps[:2] == ["workload", "apps"] and steps[3:4] == ["app"] and place.line and steps[4:]:
+        steps = steps[4:]
+    return f"{place}: {'.'.join(steps)}: {text}" if steps else f"{place}: {text}"
+
+
+def _explain(details: ErrorDetails) -> tuple[KeyPath, str]:
+    path, kind, given = details["loc"], details["type"], details["input"]
+    context = details.get("ctx", {})
+    if isinstance(cause := context.get("error"), Invalid):
+        return (*path, *cause.path), str(cause)
+    if kind == "missing":
+        if isinstance(path[-1], int):
+            return path[:-1], "this list is too short"
+        return path[:-1], f"the key {path[-1]!r} is missing; add it"
+    if kind in ("too_short", "string_too_short"):
+        return path, _EMPTY
+    if kind == "literal_error":
+        return path, unknown("value", given, re.findall(r"'(.*?)'", context["expected"]))
+    for key, words in _BOUNDS.items():
+        if key in context:
+            return path, f"expected a number {words} {context[key]:g}, not {_show(given)}"
+    if kind in _EXPECTED:
+        return path, f"expected {_EXPECTED[kind]}, not {_show(given)}{_number_hint(kind, given)}"
+    return path, details["msg"].removeprefix("Value error, ")
+
+
+def _show(value: Any) -> str:
+    if value is None:
+        return "nothing"
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    return repr(value)[:80]
+
+
+def _number_hint(kind: str, given: Any) -> str:
+    if kind.endswith("_parsing") and isinstance(given, str):
+        if re.fullmatch(r"[\d.' ]*\d[, ']\d[\d., ']*", given):
+            return "; write numbers with a decimal point and no thousands separator"
+        if re.fullmatch(r"[\d.]+ ?[^\W\d]\S*", given):
+            return "; write the number without a unit"
+    return ""

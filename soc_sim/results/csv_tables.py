@@ -1,0 +1,96 @@
+"""Result tables as CSV. Numbers keep every digit, and users' text stays text in a spreadsheet."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from soc_sim.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TEXT_COLUMNS = (
+    "app",
+    "error",
+    "overload",
+    "resource",
+    "run",
+    "scheduler",
+    "status",
+    "task",
+    "time_unit",
+    "type",
+)
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first. The
+# apostrophe is among them so that reading can always take one off.
+_NEEDS_APOSTROPHE = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+_CHUNK = 20_000
+
+
+def rows_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    return _csv(header, ([_cell(row.get(key)) for key in header] for row in rows))
+
+
+def columns_csv(columns: Mapping[str, np.ndarray]) -> bytes:
+    def rows() -> Iterator[Sequence[Any]]:
+        for first in range(0, len(next(iter(columns.values()))), _CHUNK):
+            chunk = [_cells(column[first : first + _CHUNK]) for column in columns.values()]
+            yield from zip(*chunk, strict=True)
+
+    return _csv(list(columns), rows())
+
+
+def read_csv(path: Path, text: Iterable[str] = ()) -> pd.DataFrame:
+    import pandas as pd
+
+    text = [*TEXT_COLUMNS, *text]
+    # Before version 3, pandas reads floats inexactly unless asked.
+    exact = {"float_precision": "round_trip"} if pd.__version__ < "3" else {}
+    try:
+        frame = pd.read_csv(
+            path,
+            dtype=dict.fromkeys(text, "category"),
+            keep_default_na=False,
+            na_values=[""],
+            **exact,
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot read this table ({error}); run it again") from None
+    for name in frame.columns.intersection(text):
+        words = [word.removeprefix("'") for word in frame[name].cat.categories]
+        # The code of an empty cell is -1.
+        frame[name] = np.array([*words, ""], dtype=object)[frame[name].cat.codes]
+    return frame
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+    content = io.BytesIO()
+    text = io.TextIOWrapper(content, encoding="utf-8", newline="")
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, header))
+    writer.writerows(rows)
+    text.flush()
+    return content.getvalue()
+
+
+def _cells(column: np.ndarray) -> list[Any]:
+    values: list[Any] = column.tolist()
+    if column.dtype == object:
+        safe = {value: _cell(value) for value in set(values)}
+        return [safe[value] for value in values]
+    if column.dtype == float and np.isnan(column).any():
+        return [_cell(value) for value in values]
+    return values
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip(" ").startswith(_NEEDS_APOSTROPHE) else value
+    return None if value != value else value

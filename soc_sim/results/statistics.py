@@ -1,0 +1,49 @@
+"""Means over seeds with 95% intervals, and paired differences from a baseline."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from soc_sim.results.metric_names import METRICS
+
+CONFIDENCE = 0.95
+# A difference this small a share of the mean comes from rounding, however steady it is.
+_ROUNDING = 1e-12
+
+
+def intervals(frame: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:
+    """For each group: `seeds`, `mean`, and `ci95`, the half-width of Student's t interval."""
+    groups = frame.groupby(list(by), sort=False, dropna=False)[value]
+    table = groups.agg(seeds="count", mean="mean", ci95="sem")
+    table["ci95"] *= stdtrit(table["seeds"] - 1, (1 + CONFIDENCE) / 2)
+    return table
+
+
+def compare(table: pd.DataFrame, by: Sequence[str], baseline: str) -> pd.DataFrame:
+    """A row for each value of `by`, scheduler and metric, from a table with a row for each seed.
+
+    A seed offers every scheduler the same jobs, so differences are taken seed by seed. That
+    cancels the luck of the arrivals, which the means' own intervals still hold.
+    """
+    metrics = [name for name in METRICS if name in table and table[name].notna().any()]
+    runs = table.melt([*by, "scheduler", "seed"], metrics, "metric", "value")
+    runs["value"] = runs["value"].astype(float)
+    pair = [*by, "seed", "metric"]
+    base = runs.loc[runs["scheduler"] == baseline, [*pair, "value"]]
+    runs = runs.merge(base.rename(columns={"value": "base"}), on=pair, how="left")
+    runs["difference"] = (runs["value"] - runs["base"]).where(runs["scheduler"] != baseline)
+    runs["base"] = runs["base"].where(runs["difference"].notna())
+
+    keys = [*by, "scheduler", "metric"]
+    result = intervals(runs, keys, "value")
+    paired = intervals(runs, keys, "difference")
+    base_mean = intervals(runs, keys, "base")["mean"]
+    result["baseline"] = baseline
+    result["baseline_mean"] = base_mean
+    result["difference"] = paired["mean"]
+    result["difference_ci95"] = paired["ci95"]
+    margin = np.maximum(paired["ci95"], _ROUNDING * base_mean.abs())
+    result["within_noise"] = (paired["mean"].abs() <= margin).astype("boolean").mask(margin.isna())
+    return result.reset_index()

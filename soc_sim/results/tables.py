@@ -1,0 +1,126 @@
+"""The comparison laid out for people, as text cells that any medium can show."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from soc_sim.results.metric_names import LATENCY_PART_METRICS, describe, short_names
+
+WITHIN_NOISE = "~"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    labels: int
+    """How many of the first columns name the row, rather than hold figures."""
+    notes: list[str]
+
+
+def number(value: float, ci95: float = math.nan, sign: str = "") -> str:
+    """Four significant digits, and the interval to the same decimal place."""
+    if not math.isfinite(value):
+        return "-"
+    largest = max(abs(value), ci95 if math.isfinite(ci95) else 0)
+    if largest and not 1e-4 <= largest < 1e9:
+        return f"{value:{sign}.3e}" + (f" ± {ci95:.1e}" if math.isfinite(ci95) else "")
+    places = max(0, 3 - math.floor(math.log10(largest))) if largest else 0
+    if math.isfinite(ci95):
+        return f"{value:{sign}.{places}f} ± {ci95:.{places}f}"
+    return f"{value:{sign}.{0 if value == int(value) else places}f}"
+
+
+def comparison_table(
+    comparison: pd.DataFrame, summary: pd.DataFrame, swept: Sequence[str], metrics: Sequence[str]
+) -> Table:
+    """The first metric leads, with its difference from the baseline."""
+    keys = [*swept, "scheduler"]
+    figures = _by_row(comparison, keys)
+    paired = summary["scheduler"].nunique() > 1 and not comparison.empty
+    header = [*short_names(swept).values(), "scheduler"]
+    header += [describe(metric).label(time_unit(summary)) for metric in metrics]
+    if paired:
+        header.insert(len(keys) + 1, f"vs {comparison['baseline'].iloc[0]}")
+    rows = []
+    for key, runs in summary.groupby(keys, sort=False, dropna=False):
+        cells = [_mean(figures.get((*key, metric))) for metric in metrics]
+        if paired:
+            cells.insert(1, _difference(figures.get((*key, metrics[0]))))
+        rows.append([*map(str, key), *cells, _remark(runs)])
+    seeds = summary["seed"].nunique()
+    notes = ["One seed, so no intervals."]
+    if seeds > 1:
+        notes = [f"Means over {seeds} seeds, with 95% confidence intervals."]
+    if paired and seeds > 1:
+        notes.append(f"Differences are paired by seed; {WITHIN_NOISE} marks one within noise.")
+    if "overloaded" in summary and summary["overloaded"].eq(True).any():
+        notes.append("Overloaded: the system cannot keep up, and JET alone hides that.")
+    if not any(row[-1] for row in rows):
+        return Table("Comparison", header, [row[:-1] for row in rows], len(keys), notes)
+    return Table("Comparison", [*header, "note"], rows, len(keys), notes)
+
+
+def figures_table(
+    title: str, comparison: pd.DataFrame, by: Sequence[str], metrics: Sequence[str], unit: str
+) -> Table:
+    keys = [*by, "scheduler"]
+    figures = _by_row(comparison, keys)
+    header = [*short_names(by).values(), "scheduler"]
+    header += [describe(metric).label(unit) for metric in metrics]
+    rows = [
+        [*map(str, key), *(_mean(figures.get((*key, metric))) for metric in metrics)]
+        for key in sorted_like(comparison, keys)
+    ]
+    return Table(title, header, rows, len(keys), [])
+
+
+def breakdown_table(comparison: pd.DataFrame, by: Sequence[str], unit: str) -> Table:
+    title = "Where the latency goes, along each job's deciding chain"
+    return figures_table(title, comparison, by, ["mean_latency", *LATENCY_PART_METRICS], unit)
+
+
+def sorted_like(frame: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Any, ...]]:
+    """The distinct rows of `keys`, grouped from the left, values in order of appearance."""
+    rows = list(dict.fromkeys(frame[list(keys)].itertuples(index=False, name=None)))
+    ranks = [{value: rank for rank, value in enumerate(frame[key].unique())} for key in keys]
+    return sorted(rows, key=lambda row: [rank[v] for rank, v in zip(ranks, row, strict=True)])
+
+
+def time_unit(summary: pd.DataFrame) -> str:
+    return str(next((unit for unit in summary.get("time_unit", ()) if unit), ""))
+
+
+def _by_row(comparison: pd.DataFrame, keys: Sequence[str]) -> dict[tuple[Any, ...], dict[str, Any]]:
+    records = comparison.to_dict("records")
+    return {tuple(record[key] for key in (*keys, "metric")): record for record in records}
+
+
+def _mean(figure: dict[str, Any] | None) -> str:
+    return number(figure["mean"], figure["ci95"]) if figure else "-"
+
+
+def _difference(figure: dict[str, Any] | None) -> str:
+    if not figure or math.isnan(figure["difference"]):
+        return ""
+    difference, ci95, base = (figure[k] for k in ("difference", "difference_ci95", "baseline_mean"))
+    if base:
+        text = f"{difference / base:+.1%}" + ("" if math.isnan(ci95) else f" ± {ci95 / base:.1%}")
+    else:
+        text = number(difference, ci95, "+")
+    return f"{text} {WITHIN_NOISE}" if figure["within_noise"] is True else text
+
+
+def _remark(runs: pd.DataFrame) -> str:
+    counts = dict(runs["status"].value_counts().items())
+    counts.pop("ok", None)
+    if "overloaded" in runs and (overloaded := runs["overloaded"].eq(True).sum()):
+        counts["overloaded"] = overloaded
+    return ", ".join(
+        word if count == len(runs) else f"{word} in {count} of {len(runs)}"
+        for word, count in counts.items()
+    )

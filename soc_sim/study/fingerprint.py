@@ -1,0 +1,79 @@
+"""Hashes that decide whether a stored run is still the run that is asked for."""
+
+import hashlib
+import inspect
+import json
+import os
+import sys
+import sysconfig
+import uuid
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import soc_sim
+
+# These draw and print; they cannot change a number.
+_PRESENTATION = ("cli", "plots")
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()
+
+
+def digest_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+@cache
+def simulator_digest() -> str:
+    root = Path(soc_sim.__file__).parent
+    files = [path for path in _python_files(root) if path.parent.name not in _PRESENTATION]
+    return digest([digest_bytes(path.read_bytes()) for path in files], version("numpy"))
+
+
+def code_digest(scheduler: type, carried: set[str]) -> str:
+    """Covers the class's package, and every module of the user's own that it refers to.
+
+    `carried` names the modules whose text is hashed elsewhere. A class whose source cannot be
+    found, such as one typed into a notebook, never matches a stored run.
+    """
+    home = inspect.getmodule(scheduler)
+    if home is None or not getattr(home, "__file__", None) or "<locals>" in scheduler.__qualname__:
+        return uuid.uuid4().hex
+    if home.__name__ == "__main__":
+        # A script's globals can change what the class does from one call to the next.
+        return uuid.uuid4().hex
+    files: set[Path] = set()
+    package = sys.modules[home.__name__.split(".")[0]]
+    if package.__name__ not in carried and package is not soc_sim:
+        for folder in getattr(package, "__path__", ()):
+            files.update(_python_files(Path(folder)))
+    for module in _own_modules(home):
+        if module.__name__ not in carried:
+            files.add(Path(str(module.__file__)))
+    return digest(sorted(digest_bytes(path.read_bytes()) for path in files if path.is_file()))
+
+
+def _own_modules(home: ModuleType) -> list[ModuleType]:
+    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    found = [] if home.__name__.startswith("soc_sim.") else [home]
+    for module in found:
+        for value in list(vars(module).values()):
+            named = inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
+            other = inspect.getmodule(value) if named else None
+            file = getattr(other, "__file__", None)
+            outside = other and file and other.__name__.split(".")[0] != "soc_sim"
+            if other and outside and not str(file).startswith(libraries) and other not in found:
+                found.append(other)
+    return found
+
+
+def _python_files(root: Path) -> list[Path]:
+    """In a checkout, some of soc_sim's folders are links."""
+    walk = os.walk(root, followlinks=True)
+    return sorted(
+        Path(top, name) for top, _, names in walk for name in names if name.endswith(".py")
+    )

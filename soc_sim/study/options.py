@@ -1,0 +1,63 @@
+"""A scheduler's options, checked and converted by the annotations on its constructor."""
+
+import inspect
+import typing
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from soc_sim.errors import unknown
+from soc_sim.formats.experiment import plain_value
+from soc_sim.formats.validation import first_problem
+from soc_sim.model.fields import Invalid
+
+_VARIADIC = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
+
+
+class Options:
+    def __init__(self, scheduler: type) -> None:
+        every = inspect.signature(scheduler).parameters.values()
+        self.parameters = {p.name: p for p in every if p.kind not in _VARIADIC}
+        self._takes_any = any(p.kind is p.VAR_KEYWORD for p in every)
+        try:
+            constructor = inspect.getattr_static(scheduler, "__init__")
+            self._hints = typing.get_type_hints(constructor, include_extras=True)
+        except (NameError, TypeError):
+            # Annotations may name what is imported only for type checkers.
+            self._hints = {}
+
+    def is_file(self, name: str) -> bool:
+        hint = self._hints.get(name)
+        return hint is Path or Path in typing.get_args(hint)
+
+    def convert(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        for name in given:
+            if name not in self.parameters and not self._takes_any:
+                raise Invalid(unknown("option", name, [*self.parameters, "label"]), name)
+        for name, parameter in self.parameters.items():
+            if parameter.default is parameter.empty and name not in given:
+                raise Invalid(f"this scheduler needs the option {name!r}; add it")
+        return {name: self._value(name, value) for name, value in given.items()}
+
+    def _value(self, name: str, value: Any) -> Any:
+        hint = self._hints.get(name)
+        if hint is None and name in self.parameters:
+            default = self.parameters[name].default
+            hint = type(default) if isinstance(default, bool | str) and value is not None else None
+        if hint in (None, Any, dict, list):
+            return plain_value(value)
+        options = ConfigDict(arbitrary_types_allowed=True)
+        adapter: TypeAdapter[Any] = TypeAdapter(tuple[hint], config=options)  # type: ignore[valid-type]
+        try:
+            return adapter.validate_python((value if _keeps_text(hint) else plain_value(value),))[0]
+        except ValidationError as error:
+            problem = first_problem(error)
+            raise Invalid(str(problem), name, *problem.path[1:]) from None
+
+
+def _keeps_text(hint: Any) -> bool:
+    if hint in (str, Path) or isinstance(hint, str):
+        return True
+    return any(map(_keeps_text, typing.get_args(hint))) and typing.get_origin(hint) is not dict

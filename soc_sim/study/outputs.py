@@ -1,0 +1,48 @@
+"""The tables and figures that a finished study leaves for people."""
+
+from soc_sim.results.csv_tables import rows_csv
+from soc_sim.results.tables import (
+    Table,
+    breakdown_table,
+    comparison_table,
+    figures_table,
+    time_unit,
+)
+from soc_sim.results.typeset import latex, markdown
+from soc_sim.study.results import Results, first_runs, shown_metrics
+from soc_sim.study.store import Store
+
+_DISTRIBUTION = ("p50_latency", "p95_latency", "p99_latency", "throughput", "utilisation")
+_FOR_EACH_APP = ("mean_jet", "p50_latency", "p95_latency", "p99_latency", "miss_rate")
+
+
+def tables_of(results: Results) -> list[Table]:
+    """The comparison first, then the details."""
+    comparison, swept, unit = results.compare(), results.swept, time_unit(results.summary)
+    tables = [comparison_table(comparison, results.summary, swept, shown_metrics(results))]
+    if comparison.empty:
+        return tables
+    tables.append(breakdown_table(comparison, swept, unit))
+    tables.append(figures_table("Tails and load", comparison, swept, _DISTRIBUTION, unit))
+    if results.apps["app"].nunique() > 1:
+        by_app, keys = results.compare(by_app=True), [*swept, "app"]
+        metrics = [name for name in _FOR_EACH_APP if (by_app["metric"] == name).any()]
+        tables.append(figures_table("Each application", by_app, keys, metrics, unit))
+        tables.append(breakdown_table(by_app, keys, unit))
+    return tables
+
+
+def write_comparison(results: Results, store: Store) -> None:
+    for name, by_app in (("comparison.csv", False), ("comparison_by_app.csv", True)):
+        store.write(name, rows_csv(results.compare(by_app=by_app).to_dict("records")))
+    tables = tables_of(results)
+    store.write("comparison.md", markdown(tables).encode())
+    store.write("comparison.tex", latex(tables).encode())
+
+
+def write_figures(results: Results, store: Store) -> None:
+    if not (results.summary["status"] == "ok").any():
+        return
+    if (results.folder / "runs" / first_runs(results)[0] / "tasks.csv").exists():
+        with store.staged("timeline.png") as path:
+            results.plot_timeline(path)

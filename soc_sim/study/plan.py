@@ -1,0 +1,116 @@
+"""An experiment expanded into runs. All input is checked here, before anything runs."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from soc_sim.errors import unknown
+from soc_sim.formats.experiment import MAX_RUNS, Experiment, Setting
+from soc_sim.formats.suspicions import suspicions
+from soc_sim.model.scenario import Scenario
+from soc_sim.results.metric_names import METRICS, short_names
+from soc_sim.study.fingerprint import digest, simulator_digest
+from soc_sim.study.plugins import Carried, Plugin, PluginLoader
+
+_LONGEST_PART = 40
+_LONGEST_ID = 120
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    id: str
+    key: str
+    """A hash of all that decides its results."""
+    point: int
+    plugin: Plugin
+    seed: int
+    tasks: float
+    """Roughly how many it will simulate."""
+
+
+class Plan:
+    def __init__(self, experiment: Experiment, carried: Carried | None = None) -> None:
+        self.experiment = experiment
+        self.settings = settings = experiment.settings
+        self.points = list(experiment.points())
+        self.scenario = lru_cache(maxsize=64)(lambda index: self.points[index].scenario())
+        self.runs: list[PlannedRun] = []
+        loader = PluginLoader(carried)
+        self.carried = loader.carried
+        warnings: dict[str, None] = {}
+        units = set()
+        for index, point in enumerate(self.points):
+            plugins = loader.load_all(point.tree["schedulers"], point.tree.places["schedulers"])
+            self._check_size(len(plugins))
+            scenario = self.scenario(index)
+            units.add(scenario.platform.time_unit)
+            warnings.update(dict.fromkeys(suspicions(scenario, point.tree, experiment.swept)))
+            self._add_runs(index, scenario, plugins)
+        self.warnings = list(warnings)
+        places = experiment.tree.places
+        if len(units) > 1:
+            raise places["sweep"].error("the swept platforms must share one 'time_unit'")
+        self.labels = list(dict.fromkeys(run.plugin.label for run in self.runs))
+        self.baseline = settings.baseline or self.labels[0]
+        if self.baseline not in self.labels:
+            raise places["baseline"].error(unknown("baseline", self.baseline, self.labels))
+        for metric in settings.metrics or ():
+            if metric not in METRICS:
+                raise places["metrics"].error(unknown("metric", metric, METRICS))
+        self._make_ids_distinct()
+
+    def _check_size(self, schedulers: int) -> None:
+        runs = len(self.points) * schedulers * len(self.settings.seed_list)
+        if runs > MAX_RUNS:
+            tree = self.experiment.tree
+            place = tree.places.get("sweep") or tree.places.get("seeds", tree.place)
+            raise place.error(f"{runs:,} runs are over the limit of {MAX_RUNS:,}; split the study")
+
+    def _add_runs(self, index: int, scenario: Scenario, plugins: list[Plugin]) -> None:
+        inputs = digest(
+            simulator_digest(),
+            scenario.platform.model_dump_json(),
+            scenario.workload.model_dump_json(),
+            self.settings.trace,
+        )
+        tasks = _expected_tasks(scenario)
+        for plugin in plugins:
+            stem = _run_stem(self.points[index].values, plugin.label)
+            for seed in self.settings.seed_list:
+                key = digest(inputs, plugin.digest, seed)
+                self.runs.append(PlannedRun(f"{stem}-seed{seed}", key, index, plugin, seed, tasks))
+
+    def _make_ids_distinct(self) -> None:
+        """Some file systems ignore letter case."""
+        counts = Counter(run.id.casefold() for run in self.runs)
+        for number, run in enumerate(self.runs):
+            if counts[run.id.casefold()] > 1:
+                tag = digest(self.points[run.point].values, run.plugin.label)[:8]
+                self.runs[number] = replace(run, id=f"{run.id}-{tag}")
+
+
+def safe_name(text: str) -> str:
+    """A plain file name for any text. One that had to change carries a hash of the original."""
+    plain = re.sub(r"[^A-Za-z0-9_.+-]+", "_", text).strip("_.+-")[:_LONGEST_PART]
+    return plain if plain == text else f"{plain}_{digest(text)[:6]}".lstrip("_")
+
+
+def _run_stem(values: Mapping[str, Setting], label: str) -> str:
+    names = short_names(list(values))
+    point = "".join(
+        f"{safe_name(names[path])}={safe_name(str(value))}-" for path, value in values.items()
+    )
+    if len(point) > _LONGEST_ID:
+        point = f"{point[:_LONGEST_ID]}_{digest(point)[:8]}-"
+    return point + safe_name(label)
+
+
+def _expected_tasks(scenario: Scenario) -> float:
+    workload = scenario.workload
+    gaps = [workload.arrivals.mean_gap, workload.arrivals.gap, *(e.period for e in workload.apps)]
+    jobs = math.fsum(workload.duration / gap for gap in gaps if gap) if workload.duration else 0
+    size = sum(len(graph.times) for graph in scenario.graphs) / len(scenario.graphs)
+    return size * (jobs if workload.duration else workload.job_limit)

@@ -1,0 +1,197 @@
+"""From a scheduler's entry in an experiment to something that any worker can build."""
+
+import os
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import reduce
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from soc_sim.errors import InputError, unknown
+from soc_sim.formats.experiment import plain_value
+from soc_sim.formats.files import read_bytes
+from soc_sim.formats.tree import Place, PlacedDict
+from soc_sim.formats.validation import located
+from soc_sim.interface import Scheduler
+from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.study.fingerprint import code_digest, digest, digest_bytes
+from soc_sim.study.options import Options
+from soc_sim.study.sources import MAIN_MODULE, NO_SOURCES, Sources, from_file, from_folder
+
+ENTRY_POINT_GROUP = "soc_sim.schedulers"
+
+
+@dataclass(frozen=True)
+class Code:
+    """Where a scheduler's class is."""
+
+    target: str | type
+    """`module:Class`, or the class itself when a Python caller passed it."""
+    sources: Sources = NO_SOURCES
+
+    @contextmanager
+    def loaded(self) -> Iterator[type]:
+        with self.sources.importable():
+            if isinstance(self.target, type):
+                yield self.target
+            else:
+                module, _, name = self.target.partition(":")
+                yield reduce(getattr, name.split("."), import_module(module))  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    label: str
+    code: Code
+    options: dict[str, Any]
+    """As written: they are converted where the class is loaded, since it may define their types."""
+    files: dict[str, tuple[Path, bytes]]
+    """For each option that names a file, its path here and its content."""
+    digest: str
+
+    @contextmanager
+    def built(self) -> Iterator[Scheduler]:
+        with self.code.loaded() as scheduler, ExitStack() as stack:
+            options = dict(self.options)
+            for name, (path, content) in self.files.items():
+                if not path.is_file() or path.read_bytes() != content:
+                    path = Path(stack.enter_context(TemporaryDirectory()), path.name)
+                    path.write_bytes(content)
+                options[name] = str(path)
+            yield scheduler(**Options(scheduler).convert(options))
+
+
+@dataclass
+class Carried:
+    """The users' files that an experiment refers to, keyed as the experiment spells them."""
+
+    code: dict[str, Sources] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+class PluginLoader:
+    def __init__(self, carried: Carried | None = None) -> None:
+        self.carried = carried or Carried()
+        self._classes: dict[str | type, tuple[Code, str]] = {}
+        self._plugins: dict[str, Plugin] = {}
+
+    def load_all(self, entries: Any, place: Place) -> list[Plugin]:
+        if not entries:
+            raise place.error("name at least one scheduler, such as 'schedulers: [heft]'")
+        places = getattr(entries, "places", {}) if isinstance(entries, list) else {}
+        plugins: dict[str, Plugin] = {}
+        for index, entry in enumerate(entries if isinstance(entries, list) else [entries]):
+            here = places.get(index, place)
+            plugin = self.load(entry, here)
+            if plugin.label in plugins:
+                raise here.error(f"two schedulers are called {plugin.label!r}; give one a 'label'")
+            plugins[plugin.label] = plugin
+        return list(plugins.values())
+
+    def load(self, entry: Any, place: Place) -> Plugin:
+        if not isinstance(entry, PlacedDict):
+            name, entry = entry, PlacedDict(place)
+            entry.put("name", name, place)
+        if not isinstance(entry.get("name"), str | type):
+            raise place.error(
+                "give a scheduler as a name, as file.py:Class, or as {name: ..., option: value}"
+                " (in Python, pass the class: each run needs a fresh instance)"
+            )
+        if not isinstance(entry.get("label", ""), str | int):
+            raise entry.places["label"].error("a label must be text")
+        key = digest(entry, id(entry["name"]) if isinstance(entry["name"], type) else None)
+        if key not in self._plugins:
+            self._plugins[key] = self._plugin(entry, place)
+        return self._plugins[key]
+
+    def _plugin(self, entry: PlacedDict, place: Place) -> Plugin:
+        name = entry["name"]
+        if name not in self._classes:
+            self._classes[name] = self._find(name, entry.places["name"])
+        code, code_hash = self._classes[name]
+        options = {key: value for key, value in entry.items() if key not in ("name", "label")}
+        files = {}
+        hashed = plain_value(options)
+        with code.loaded() as scheduler, located(entry, place):
+            signature = Options(scheduler)
+            signature.convert(options)
+        for key, value in options.items():
+            if isinstance(value, str):
+                path = entry.places[key].folder / os.path.expanduser(value)
+                if signature.is_file(key):
+                    if value not in self.carried.files:
+                        self.carried.files[value] = read_bytes(path, entry.places[key])
+                    files[key] = (path.absolute(), self.carried.files[value])
+                    hashed[key] = digest_bytes(self.carried.files[value])
+                else:
+                    hashed[key] = [value, *map(_file_stamp, (path, Path(value)))]
+        default = name.__name__ if isinstance(name, type) else name.rpartition(":")[2]
+        label = str(entry.get("label") or default)
+        return Plugin(label, code, options, files, digest(code_hash, sorted(hashed.items())))
+
+    def _find(self, name: str | type, place: Place) -> tuple[Code, str]:
+        code = Code(name) if isinstance(name, type) else self._code(name, place)
+        with code.sources.importable():
+            scheduler = code.target if isinstance(code.target, type) else _class(code, place)
+            if not isinstance(scheduler, type) or not callable(getattr(scheduler, "decide", None)):
+                raise place.error(f"{name} must be a class with a method decide(events, view)")
+            outside = code_digest(scheduler, set(code.sources.modules))
+        texts = sorted((module, text) for module, (_, text) in code.sources.modules.items())
+        return code, digest(str(code.target), texts, outside)
+
+    def _code(self, name: str, place: Place) -> Code:
+        if name in BUNDLED:
+            return Code(f"soc_sim.schedulers.{BUNDLED[name].target}")
+        where, colon, attribute = (part.strip() for part in name.rpartition(":"))
+        if name.endswith(".py"):
+            raise place.error(f"name the class too, with no space: {name}:MyScheduler")
+        if not colon or not where:
+            installed = installed_schedulers()
+            if name not in installed:
+                raise place.error(unknown("scheduler", name, [*BUNDLED, *installed]))
+            return Code(installed[name])
+        is_file = where.endswith(".py")
+        if where not in self.carried.code:
+            if is_file:
+                sources = from_file(place.folder / os.path.expanduser(where), place)
+            elif not all(map(str.isidentifier, where.split("."))):
+                raise place.error(f"{where!r} is neither a .py file nor a module's name")
+            elif not (sources := from_folder(place.folder, where, place)).modules:
+                sources = from_folder(Path(), where, place)
+            self.carried.code[where] = sources
+        return Code(f"{MAIN_MODULE if is_file else where}:{attribute}", self.carried.code[where])
+
+
+def installed_schedulers() -> Mapping[str, str]:
+    return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def _class(code: Code, place: Place) -> Any:
+    module_name, _, name = str(code.target).partition(":")
+    try:
+        module = import_module(module_name)
+    except InputError as error:
+        raise place.error(str(error)) from None
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if frame.name == "<module>"]
+        where = f" at {own[0].filename}:{own[0].lineno}" if own else ""
+        cause = f"{type(error).__name__}: {error}"
+        raise place.error(f"importing this scheduler failed{where}: {cause}") from None
+    try:
+        return reduce(getattr, name.split("."), module)
+    except AttributeError:
+        classes = [key for key, value in vars(module).items() if hasattr(value, "decide")]
+        raise place.error(unknown("class", name, classes)) from None
+
+
+def _file_stamp(path: Path) -> tuple[int, int] | None:
+    """Text that happens to name a file may be read by the scheduler, so a change must count."""
+    if not os.path.isfile(path):
+        return None
+    return path.stat().st_size, path.stat().st_mtime_ns

@@ -1,0 +1,161 @@
+"""A results folder. A run is there whole or not at all, and no finished run is ever deleted."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from soc_sim.errors import InputError, some
+from soc_sim.study.manifest import MANIFEST, manifest_of, read_manifest
+from soc_sim.study.plan import Plan
+from soc_sim.study.worker import RECORD, Delivery
+
+Record = dict[str, Any]
+
+RUNS = "runs"
+SUPERSEDED = "superseded"
+# Made from the runs, so they go when the runs change.
+DERIVED = (
+    "summary.csv",
+    "apps.csv",
+    "resources.csv",
+    "comparison.csv",
+    "comparison_by_app.csv",
+    "comparison.md",
+    "comparison.tex",
+    "timeline.png",
+    "figures",
+    "report.html",
+)
+_SCRATCH = ".partial"
+
+
+class Store:
+    def __init__(self, folder: Path, tell: Callable[[str], None]) -> None:
+        self.folder = folder
+        self._tell = tell
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            fix = "choose another --out"
+            raise InputError(f"cannot make {self.folder}: {error.strerror}; {fix}") from None
+        lock = FileLock(self.folder / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            self._tell(f"Another command is writing to {self.folder}; waiting for it.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            shutil.rmtree(self.folder / _SCRATCH, ignore_errors=True)
+            lock.release()
+
+    def begin(self, plan: Plan, replace: bool, fresh: bool) -> dict[str, Record]:
+        """Makes the folder this plan's. Returns the finished runs that it can keep, by id."""
+        foreign = self._is_foreign(plan, replace)
+        wanted = {} if fresh else {run.id: run.key for run in plan.runs}
+        stored = dict(_finished(self.folder.glob(f"{RUNS}/*")))
+        kept = {p.name: r for p, r in stored.items() if wanted.get(p.name) == r["key"]}
+        if foreign or len(kept) < len(stored):
+            self._set_aside()
+            kept = {}
+        self._remove(DERIVED)
+        self._remove(
+            f"{RUNS}/{p.name}" for p in self.folder.glob(f"{RUNS}/*") if p.name not in kept
+        )
+        self.write(MANIFEST, manifest_of(plan))
+        (self.folder / RUNS).mkdir(exist_ok=True)
+        if len(kept) < len(wanted):
+            older = _finished(self.folder.glob(f"{SUPERSEDED}/*/{RUNS}/*"))
+            by_key = {record["key"]: (path, record) for path, record in older}
+            for name, key in wanted.items():
+                if name not in kept and key in by_key:
+                    path, kept[name] = by_key[key]
+                    with self.staged(f"{RUNS}/{name}") as staging:
+                        shutil.copytree(path, staging, copy_function=_link_or_copy)
+        return kept
+
+    def add(self, delivery: Delivery) -> None:
+        with self.staged(f"{RUNS}/{delivery.id}") as staging:
+            staging.mkdir()
+            for name, content in delivery.files.items():
+                (staging / name).write_bytes(content)
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.staged(name) as staging:
+            staging.write_bytes(content)
+
+    @contextmanager
+    def staged(self, name: str) -> Iterator[Path]:
+        """A path to fill, which then takes its real name in one step."""
+        target = self.folder / name
+        staging = self.folder / _SCRATCH / target.name
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.parent.mkdir(exist_ok=True)
+        target.parent.mkdir(exist_ok=True)
+        yield staging
+        staging.replace(target)
+
+    def _is_foreign(self, plan: Plan, replace: bool) -> bool:
+        present = [name for name in (MANIFEST, RUNS, *DERIVED) if (self.folder / name).exists()]
+        if not present:
+            return False
+        try:
+            owner = read_manifest(self.folder / MANIFEST).name
+            if owner == plan.settings.name:
+                return False
+            problem = f"holds the results of another experiment, {owner!r}"
+        except InputError:
+            problem = f"holds files that this soc_sim cannot resume from ({some(present)})"
+        if replace:
+            return True
+        fix = f"choose another --out, or pass --overwrite to move them into {SUPERSEDED}/"
+        raise InputError(f"{self.folder} {problem}; {fix}")
+
+    def _set_aside(self) -> None:
+        """Turns what is here into a results folder of its own."""
+        numbered = (self.folder / SUPERSEDED / str(number) for number in count(1))
+        archive = next(path for path in numbered if not path.exists())
+        archive.mkdir(parents=True)
+        if (self.folder / MANIFEST).exists():
+            shutil.copy(self.folder / MANIFEST, archive)
+        for name in (*DERIVED, RUNS):
+            if (self.folder / name).exists():
+                (self.folder / name).rename(archive / name)
+        self._tell(f"The results that were here no longer apply; they are kept in {archive}.")
+
+    def _remove(self, names: Iterable[str]) -> None:
+        for path in [self.folder / name for name in names]:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+
+
+def _finished(folders: Iterable[Path]) -> Iterator[tuple[Path, Record]]:
+    """Sizes are compared, since a power cut can leave a renamed file short."""
+    for folder in folders:
+        try:
+            record = json.loads((folder / RECORD).read_bytes())
+            sizes = {name: (folder / name).stat().st_size for name in record["sizes"]}
+            if record["summary"]["status"] == "ok" and sizes == record["sizes"] and record["key"]:
+                yield folder, record
+        except (OSError, ValueError, KeyError, TypeError):
+            continue
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy(source, target)
