@@ -9,7 +9,7 @@ from soc_sim.results.tables import (
     time_unit,
 )
 from soc_sim.results.typeset import latex, markdown
-from soc_sim.study.results import Results, first_runs, shown_metrics
+from soc_sim.study.results import Results, shown_metrics
 from soc_sim.study.store import Store
 
 _DISTRIBUTION = ("p50_latency", "p95_latency", "p99_latency", "throughput", "utilisation")
@@ -43,6 +43,10 @@ def write_comparison(results: Results, store: Store) -> None:
 def write_figures(results: Results, store: Store) -> None:
     if not (results.summary["status"] == "ok").any():
         return
-    if (results.folder / "runs" / first_runs(results)[0] / "tasks.csv").exists():
-        with store.staged("timeline.png") as path:
-            results.plot_timeline(path)
+    # Matplotlib is slow to import, and a study without a folder draws nothing.
+    from soc_sim.plots.style import save
+    from soc_sim.study.figures import usual_figures
+
+    for name, figure in usual_figures(results):
+        with store.staged(name) as path:
+            save(figure, path)

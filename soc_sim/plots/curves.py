@@ -1,0 +1,139 @@
+"""A metric against a swept value, or a dot for each scheduler when nothing is swept."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from soc_sim.plots.curve_data import Curves, curves_of
+from soc_sim.plots.panels import (
+    TEXT_SIZE,
+    Layout,
+    Legend,
+    name_columns,
+    name_rows,
+    panel_grid,
+    room_below,
+    room_beside,
+    scale_axis,
+    scheduler_legend,
+    scheduler_style,
+)
+from soc_sim.plots.study_runs import StudyRuns
+from soc_sim.plots.style import ALARM, INK, font
+from soc_sim.results.tables import number
+
+_MOST_POINTS = 20_000
+# Beyond this many points on a line, intervals are a band and only some points have a marker.
+_CROWD = 30
+_RING: dict[str, Any] = {
+    "linestyle": "",
+    "marker": "o",
+    "markersize": 10,
+    "markerfacecolor": "none",
+    "markeredgecolor": ALARM,
+    "markeredgewidth": 0.9,
+}
+
+
+def metric_figure(runs: StudyRuns, metric: str, x: str | None = None) -> Figure:
+    curves = curves_of(runs, metric, x, _MOST_POINTS)
+    drawn = pd.concat([panel.rows for panel in curves.panels])
+    key: Legend = [("overloaded", Line2D([], [], **_RING))] if drawn["overloaded"].any() else []
+    return (_against_sweep if curves.x_label else _by_scheduler)(runs, curves, drawn, key)
+
+
+def _by_scheduler(runs: StudyRuns, curves: Curves, drawn: pd.DataFrame, key: Legend) -> Figure:
+    names = curves.categories
+    layout = Layout(3.8, max(0.6, 0.26 * len(names)), room_beside(names), right=1.35)
+    titles = [panel.title for panel in curves.panels]
+    figure, (axes,) = panel_grid(titles, layout, (curves.label, ""), key, curves.notes)
+    low, high = _metric_limits(drawn, curves.log_metric)
+    scale_axis(axes.xaxis, low, high, curves.log_metric)
+    name_rows(axes, names)
+    for row in drawn.itertuples():
+        style = scheduler_style(runs, row.scheduler)
+        ends = [max(low, row.mean - row.ci95), row.mean + row.ci95]
+        axes.plot(ends, [row.x, row.x], color=style["color"], linewidth=1.2, gid="interval")
+        axes.plot(row.mean, row.x, **style, gid="means", clip_on=False)
+        text = axes.text(1.03, row.x, number(row.mean, row.ci95), va="center_baseline")
+        text.set(transform=axes.get_yaxis_transform(), font=font(TEXT_SIZE), color=INK)
+    overloaded = drawn[drawn["overloaded"]]
+    _ring(axes, overloaded["mean"], overloaded["x"])
+    return figure
+
+
+def _against_sweep(runs: StudyRuns, curves: Curves, drawn: pd.DataFrame, key: Legend) -> Figure:
+    width, height = (5.2, 3.0) if len(curves.panels) == 1 else (3.0, 2.1)
+    below = Layout.below
+    if curves.categories:
+        width = max(width, min(9, 0.07 * len(curves.categories) * len(runs.schedulers)))
+        below = room_below(curves.categories, width)
+    layout = Layout(width, height, 0.8, below=below, most_columns=max(1, int(10 // width)))
+    linestyle: Literal["", "-"] = "" if curves.categories else "-"
+    figure, panels = panel_grid(
+        [panel.title for panel in curves.panels],
+        layout,
+        (curves.x_label, curves.label),
+        scheduler_legend(runs, linestyle) + key,
+        curves.notes,
+    )
+    low, high = _metric_limits(drawn, curves.log_metric)
+    for axes, (_, rows) in zip(panels, curves.panels, strict=True):
+        scale_axis(axes.yaxis, low, high, curves.log_metric)
+        if curves.categories:
+            name_columns(axes, curves.categories, width)
+            for column in range(1, len(curves.categories), 2):
+                axes.axvspan(column - 0.5, column + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
+        else:
+            ends = _padded(drawn["x"].min(), drawn["x"].max(), curves.log_x)
+            scale_axis(axes.xaxis, *ends, curves.log_x)
+            if 1 < len(values := drawn["x"].unique()) <= 8 and _are_apart(values, curves.log_x):
+                axes.set_xticks(np.sort(values))
+        for scheduler, line in rows.groupby("scheduler", sort=False):
+            _draw_line(axes, line, low, scheduler_style(runs, scheduler) | {"linestyle": linestyle})
+    return figure
+
+
+def _draw_line(axes: Axes, line: pd.DataFrame, floor: float, style: dict[str, Any]) -> None:
+    x, mean, ci95 = (line[column].to_numpy() for column in ("x", "mean", "ci95"))
+    lower, upper = np.maximum(floor, mean - ci95), mean + ci95
+    if len(line) > _CROWD:
+        axes.fill_between(x, lower, upper, color=style["color"], alpha=0.2, lw=0, gid="interval")
+    else:
+        axes.vlines(x, lower, upper, color=style["color"], linewidth=0.9, gid="interval")
+    step = len(line) // 10 if len(line) > _CROWD else 1
+    axes.plot(x, mean, **style, markevery=step, gid="means", clip_on=False)
+    overloaded = line["overloaded"].to_numpy()
+    _ring(axes, x[overloaded], mean[overloaded], small=step > 1)
+
+
+def _ring(axes: Axes, x: Any, y: Any, small: bool = False) -> None:
+    if len(x):
+        style = {**_RING, "markersize": 4, "markeredgewidth": 0.4} if small else _RING
+        axes.plot(x, y, **style, gid="overloaded", clip_on=False)
+
+
+def _are_apart(values: np.ndarray, log: bool) -> bool:
+    """Whether each value has room for a label of its own."""
+    places = np.sort(np.log(values) if log else values)
+    return bool(np.diff(places).min() >= 0.12 * np.ptp(places))
+
+
+def _metric_limits(drawn: pd.DataFrame, log: bool) -> tuple[float, float]:
+    """Metrics are never negative, so an interval that reaches below zero is cut."""
+    mean, ci95 = drawn["mean"], drawn["ci95"].fillna(0)
+    lowest = max((mean - ci95).min(), mean.min() / 3 if log else min(0, mean.min()))
+    low, high = _padded(lowest, (mean + ci95).max(), log)
+    return (max(0, low) if lowest >= 0 else low), high
+
+
+def _padded(low: float, high: float, log: bool) -> tuple[float, float]:
+    if log:
+        factor = (high / low) ** 0.05
+        return low / factor, high * factor
+    margin = 0.05 * (high - low) if high - low > 1e-9 * abs(high) else 0.1 * abs(high) or 1
+    return low - margin, high + margin

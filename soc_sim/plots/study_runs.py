@@ -1,0 +1,80 @@
+"""A study's runs, and the choice of those that a figure has room for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from soc_sim.plots.style import PALETTE, colours, markers
+from soc_sim.results.metric_names import METRICS, short_names
+from soc_sim.results.tables import time_unit
+
+Item = TypeVar("Item")
+
+
+class Group(NamedTuple):
+    title: str
+    rows: pd.DataFrame
+
+
+class StudyRuns:
+    """`summary` has the columns of summary.csv."""
+
+    def __init__(self, summary: pd.DataFrame, swept: Sequence[str]) -> None:
+        self.summary = summary
+        self.swept = list(swept)
+        self.short_names = short_names(swept)
+        self.time_unit = time_unit(summary)
+        # Failed schedulers keep their turn, so that mending one does not recolour the others.
+        labels = list(summary["scheduler"].unique())
+        self.colours, self.markers = colours(labels), markers(labels)
+        finished = summary[summary["status"] == "ok"]
+        working = set(finished["scheduler"])
+        self.schedulers = [label for label in labels if label in working][: len(PALETTE)]
+        self.finished = finished[finished["scheduler"].isin(self.schedulers)]
+        self.left_out = []
+        """What every figure of this study lacks."""
+        if failed := len(summary) - len(finished):
+            self.left_out.append(f"Left out: {failed:,} of {len(summary):,} runs, which failed.")
+        if len(working) > len(self.schedulers):
+            self.left_out.append(f"Shows the first {len(PALETTE)} of {len(working):,} schedulers.")
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """Those that some run has a value for."""
+        runs = self.finished
+        return [name for name in METRICS if name in runs and runs[name].notna().any()]
+
+    def groups(
+        self, rows: pd.DataFrame, paths: Sequence[str], most: int
+    ) -> tuple[list[Group], list[str]]:
+        """The rows for at most `most` settings of the paths, and a note if there are more."""
+        if not paths:
+            return [Group("", rows)], []
+        numbers = rows.groupby(list(paths), sort=False).ngroup()
+        count = numbers.max() + 1
+        groups = []
+        for number in spread(range(count), most):
+            own = rows[numbers == number]
+            values = (f"{self.short_names[path]} {own[path].iloc[0]}" for path in paths)
+            groups.append(Group(", ".join(values), own))
+        names = " and ".join(self.short_names[path] for path in paths)
+        note = f"Shows {most} of the {count:,} settings of {names}, evenly spread."
+        return groups, [note] if count > most else []
+
+    def points(self, most: int) -> tuple[list[Group], list[str]]:
+        """`groups` of the finished runs, one for each sweep point."""
+        return self.groups(self.finished, self.swept, most)
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """At most `most` items, evenly spaced from the first to the last."""
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return [items[round(place)] for place in places]
+
+
+def needs_log_axis(values: pd.Series) -> bool:
+    """Whether a linear axis would squeeze the small values together."""
+    return bool(values.min() > 0 and values.max() > 15 * values.min())

@@ -1,0 +1,69 @@
+"""How busy each scheduler kept each PE."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize, to_hex
+from matplotlib.figure import Figure
+
+from soc_sim.plots.panels import (
+    TEXT_SIZE,
+    Layout,
+    name_columns,
+    name_rows,
+    panel_grid,
+    room_below,
+    room_beside,
+)
+from soc_sim.plots.study_runs import StudyRuns
+from soc_sim.plots.style import font, ink_on
+
+_MOST_POINTS = 4
+_MOST_NUMBERS = 520
+_NUMBER_WIDTH = 0.24
+_ABOUT = "Share of the run that each PE was busy (%), as a mean over seeds."
+_SHADES = colormaps["Blues"]
+
+
+def utilisation_figure(runs: StudyRuns, resources: pd.DataFrame) -> Figure:
+    """`resources` has the columns of resources.csv."""
+    points, notes = runs.points(_MOST_POINTS)
+    tables = [_percentages(resources[resources["run"].isin(p.rows["run"])], runs) for p in points]
+    widest = max(len(table.columns) for table in tables)
+    width = float(np.clip(0.34 * widest, 3.6, 8))
+    below = max(room_below(list(table.columns), width) for table in tables)
+    height = max(0.7, 0.24 * len(runs.schedulers))
+    figure, panels = panel_grid(
+        [point.title for point in points],
+        Layout(width, height, room_beside(runs.schedulers), 0.65, below, most_columns=1),
+        ("PE", ""),
+        [],
+        [_ABOUT, *notes, *runs.left_out],
+    )
+    numbered = width / widest >= _NUMBER_WIDTH and sum(t.size for t in tables) <= _MOST_NUMBERS
+    for axes, table in zip(panels, tables, strict=True):
+        axes.imshow(table, _SHADES, vmin=0, vmax=100, aspect="auto", interpolation="nearest")
+        name_rows(axes, runs.schedulers)
+        name_columns(axes, list(table.columns), width)
+        if numbered:
+            _write_numbers(axes, table)
+    scale = ScalarMappable(Normalize(0, 100), _SHADES)
+    beside = panels[0].inset_axes((1 + 0.12 / width, 0, 0.1 / width, 1))
+    bar = figure.colorbar(scale, cax=beside, ticks=[0, 50, 100], format="{x:.0f}%")
+    bar.ax.tick_params(labelsize=TEXT_SIZE, length=0)
+    bar.ax.spines["outline"].set_visible(False)
+    return figure
+
+
+def _percentages(rows: pd.DataFrame, runs: StudyRuns) -> pd.DataFrame:
+    table = rows.pivot_table("utilisation", "scheduler", "resource")
+    return 100 * table.reindex(index=runs.schedulers, columns=rows["resource"].unique())
+
+
+def _write_numbers(axes: Axes, table: pd.DataFrame) -> None:
+    for (row, column), value in np.ndenumerate(table.to_numpy()):
+        if not np.isnan(value):
+            text = axes.text(column, row, f"{value:.0f}", ha="center", va="center_baseline")
+            text.set(font=font(7), color=ink_on(to_hex(_SHADES(value / 100))))

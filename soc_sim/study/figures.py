@@ -1,0 +1,113 @@
+"""The figures of a results folder, by name."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from soc_sim.errors import InputError, unknown
+from soc_sim.plots.breakdown import breakdown_figure
+from soc_sim.plots.curves import metric_figure
+from soc_sim.plots.latency_tails import latency_tails
+from soc_sim.plots.study_runs import StudyRuns
+from soc_sim.plots.timeline import timeline
+from soc_sim.plots.utilisation import utilisation_figure
+from soc_sim.results.metric_names import METRICS
+from soc_sim.study.results import Results, first_runs, shown_metrics
+from soc_sim.study.traces import is_traced, opening_of, pieces, trace_file
+
+DISTRIBUTION = "latency_distribution"
+UTILISATION = "pe_utilisation"
+BREAKDOWN = "latency_breakdown"
+_OVERVIEWS = (DISTRIBUTION, UTILISATION, BREAKDOWN)
+
+_MOST_TAIL_POINTS = 6
+# What the figures that nobody asked for may read, so that they never hold up a large study.
+_QUICK_FILES = 200
+_QUICK_JOBS = 500_000
+_QUICK_TASKS = 20_000
+
+
+class NoLatencies(InputError):
+    """No run has a trace with a measured job."""
+
+
+def draw(results: Results, name: str, x: str | None = None, *, quick: bool = False) -> Figure:
+    """`quick` bounds how much of the traces is read."""
+    runs = StudyRuns(results.summary, results.swept)
+    if runs.finished.empty:
+        raise InputError(f"no run in {results.folder} has finished")
+    if name not in (*METRICS, *_OVERVIEWS):
+        raise InputError(unknown("metric", name, [*_OVERVIEWS, *runs.metrics]))
+    if name in _OVERVIEWS and x is not None:
+        raise InputError(f"{name} has a panel for each sweep point and takes no x; leave x out")
+    if name == DISTRIBUTION:
+        return _distribution(results, runs, quick)
+    if name == UTILISATION:
+        return utilisation_figure(runs, results.resources)
+    if name == BREAKDOWN:
+        return breakdown_figure(runs, results.apps)
+    if name not in runs.metrics:
+        raise InputError(f"no run has a value for {name}; it does not apply to this experiment")
+    return metric_figure(runs, name, x)
+
+
+def usual_figures(results: Results) -> Iterator[tuple[str, Figure]]:
+    """Those that a study leaves in its folder, by their paths there."""
+    first = first_runs(results)
+    if all(is_traced(results, run) for run in first):
+        yield "timeline.png", _opening_timeline(results, first)
+    measured = StudyRuns(results.summary, results.swept).metrics
+    metrics = [name for name in shown_metrics(results) if name in measured]
+    for name in dict.fromkeys([*metrics, *_OVERVIEWS]):
+        with suppress(NoLatencies):
+            yield f"figures/{name}.png", draw(results, name, quick=True)
+
+
+def _opening_timeline(results: Results, runs: Sequence[str]) -> Figure:
+    openings = [opening_of(results, run, _QUICK_TASKS) for run in runs]
+    figure = timeline([schedule for schedule, _ in openings])
+    if not all(whole for _, whole in openings):
+        # The timeline would take the end of what it was given for the end of the run.
+        for extent in figure.findobj(Text):
+            if extent.get_gid() == "extent":
+                extent.set_text(f"Drawn from the first {_QUICK_TASKS:,} tasks of each run")
+    return figure
+
+
+def _distribution(results: Results, runs: StudyRuns, quick: bool) -> Figure:
+    points, notes = runs.points(_MOST_TAIL_POINTS)
+    lines = len(points) * len(runs.schedulers)
+    most_seeds = max(1, _QUICK_FILES // lines) if quick else len(runs.finished)
+    panels, cut = [], False
+    for title, rows in points:
+        samples = {}
+        for scheduler, own in rows.groupby("scheduler", sort=False):
+            traced = [run for run in own["run"][:most_seeds] if is_traced(results, run)]
+            most_jobs = _QUICK_JOBS // (lines * max(1, len(traced))) if quick else None
+            sample = np.concatenate([[], *(_latencies(results, run, most_jobs) for run in traced)])
+            cut |= len(sample) < own["jobs_measured"].sum()
+            if len(sample):
+                samples[scheduler] = sample
+        if samples:
+            panels.append((title, samples))
+    if not panels:
+        fix = "it needs 'trace: true', and jobs that finish after any warm-up"
+        raise NoLatencies(f"there are no latencies for {DISTRIBUTION}; {fix}")
+    if cut and quick:
+        notes.append(f"From the first seeds and jobs only; plot --metric {DISTRIBUTION} reads all.")
+    about = "Completed jobs after any warm-up, pooled over seeds."
+    return latency_tails(runs, panels, [about, *notes, *runs.left_out])
+
+
+def _latencies(results: Results, run: str, most: int | None) -> np.ndarray:
+    found = [np.empty(0)]
+    with closing(pieces(trace_file(results, run, "jobs"), ["latency", "warmup"])) as reader:
+        for jobs in reader:
+            measured = jobs[~jobs["warmup"]]
+            found.append(measured["latency"].dropna().to_numpy(float))
+            if most is not None and sum(map(len, found)) >= most:
+                break
+    return np.concatenate(found)[:most]
