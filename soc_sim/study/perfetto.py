@@ -1,0 +1,32 @@
+"""Stored runs as a Perfetto trace."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from soc_sim.errors import InputError
+from soc_sim.plots.perfetto import StreamedSchedule, trace_text
+from soc_sim.plots.timeline_window import Window, checked_window
+from soc_sim.study.export import export
+from soc_sim.study.manifest import MANIFEST
+from soc_sim.study.results import Results, first_runs
+from soc_sim.study.traces import is_traced, pieces, trace_file
+from soc_sim.study.worker import RECORD
+
+
+def write_trace(results: Results, path: Path, runs: Sequence[str], window: Window | None) -> None:
+    """By default, every scheduler's first run from start to end."""
+    if path.name.lower() in (MANIFEST, RECORD):
+        raise InputError(f"results folders keep the name {path.name} for themselves; use another")
+    window = None if window is None else checked_window(window)
+    schedules = {}
+    for run in map(results.run, runs or first_runs(results)):
+        name, platform = run.summary["run"], run._scenario.platform
+        if not is_traced(results, name):
+            failed = run.summary["status"] != "ok"
+            cause = "it did not finish" if failed else "run it with 'trace: true'"
+            raise InputError(f"the run of {run._title} has no trace; {cause}")
+        tasks = pieces(trace_file(results, name, "tasks"))
+        schedules[name] = StreamedSchedule(
+            run._title, platform.time_unit, platform.pe_types(), tasks
+        )
+    export(path, trace_text(schedules.values(), window))
