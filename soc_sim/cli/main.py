@@ -93,15 +93,44 @@ def plot(
         int | None, Option(metavar="N", help="Highlight the chain that decided job N's finish.")
     ] = None,
     colour_by: Annotated[Colouring, Option(case_sensitive=False)] = Colouring.auto,
+    metric: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Draw this instead: a metric such as mean_jet, or latency_distribution, "
+            "pe_utilisation or latency_breakdown.",
+        ),
+    ] = None,
+    x: Annotated[
+        str | None, Option("--x", metavar="PATH", help="The swept path to draw the metric against.")
+    ] = None,
     output: Annotated[
         Path | None,
-        Option("-o", "--output", metavar="FILE", help="PNG, SVG or PDF. Default: DIR/plot.png."),
+        Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="PNG, SVG or PDF, or JSON for a Perfetto trace. Default: DIR/plot.png.",
+        ),
     ] = None,
 ) -> None:
-    """Draw PE timelines."""
-    from soc_sim.cli.plot import plot_timelines
+    """Draw PE timelines or a metric, or write a Perfetto trace."""
+    from soc_sim.cli.plot import PlotOptions, plot_results
 
-    plot_timelines(folder, runs or [], window, job, colour_by.value, output)
+    plot_results(folder, PlotOptions(runs or [], window, job, colour_by.value, metric, x), output)
+
+
+@app.command()
+def report(
+    folder: Folder,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Default: DIR/report.html.")
+    ] = None,
+) -> None:
+    """Write an interactive HTML report that works offline."""
+    from soc_sim.cli.plot import report_results
+
+    report_results(folder, output)
 
 
 @app.command()

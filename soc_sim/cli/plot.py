@@ -1,20 +1,69 @@
-"""The `plot` command."""
+"""The `plot` and `report` commands."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from soc_sim.errors import InputError
 from soc_sim.study.results import Results
 
+_SUFFIXES = (".png", ".svg", ".pdf", ".json")
 
-def plot_timelines(
-    folder: Path,
-    runs: list[str],
-    window: tuple[float, float] | None,
-    job: int | None,
-    colour_by: Any,
-    output: Path | None,
-) -> None:
-    results = Results(folder)
+
+@dataclass(frozen=True)
+class PlotOptions:
+    runs: list[str]
+    window: tuple[float, float] | None
+    job: int | None
+    colour_by: Any
+    metric: str | None
+    x: str | None
+
+    def given(self) -> list[str]:
+        flags = {
+            "--run": self.runs or None,
+            "--window": self.window,
+            "--job": self.job,
+            "--colour-by": None if self.colour_by == "auto" else self.colour_by,
+            "--metric": self.metric,
+            "--x": self.x,
+        }
+        return [flag for flag, value in flags.items() if value is not None]
+
+
+def plot_results(folder: Path, options: PlotOptions, output: Path | None) -> None:
     output = output or folder / "plot.png"
-    results.plot_timeline(output, runs=runs, window=window, job=job, colour_by=colour_by)
+    if output.suffix.lower() not in _SUFFIXES:
+        fix = "end it in .png, .svg or .pdf, or in .json for a Perfetto trace"
+        raise InputError(f"cannot save a plot as {str(output)!r}; {fix}")
+    if output.suffix.lower() == ".json":
+        from soc_sim.study.perfetto import write_trace
+
+        _allow_only(options, ("--run", "--window"), "a Perfetto trace (.json)")
+        write_trace(Results(folder), output, options.runs, options.window)
+        print(f"Wrote {output}; open it in Perfetto (ui.perfetto.dev)")
+        return
+    if options.metric is not None:
+        _allow_only(options, ("--metric", "--x"), "--metric")
+        Results(folder).plot_metric(options.metric, output, x=options.x)
+    elif options.x is not None:
+        raise InputError("--x chooses the axis of a metric's figure; add --metric NAME")
+    else:
+        Results(folder).plot_timeline(
+            output,
+            runs=options.runs,
+            window=options.window,
+            job=options.job,
+            colour_by=options.colour_by,
+        )
     print(f"Wrote {output}")
+
+
+def report_results(folder: Path, output: Path | None) -> None:
+    path = Results(folder).report(output)
+    print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
+
+
+def _allow_only(options: PlotOptions, allowed: tuple[str, ...], output: str) -> None:
+    if extra := [flag for flag in options.given() if flag not in allowed]:
+        raise InputError(f"{' and '.join(extra)} cannot go with {output}; drop one of them")

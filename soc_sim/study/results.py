@@ -98,6 +98,25 @@ class Results:
         schedules = [schedule_of(self.run(name)) for name in names]
         return saved(timeline(schedules, window=window, job=job, colour_by=colour_by), path)
 
+    def plot_metric(
+        self, metric: str, path: str | PathLike[str] | None = None, *, x: str | None = None
+    ) -> Figure:
+        """A metric of `compare()` against the swept path `x`, or else for each scheduler.
+
+        `metric` may also be "latency_distribution", "pe_utilisation" or "latency_breakdown".
+        """
+        from soc_sim.study.figures import draw
+
+        return saved(draw(self, metric, x), path)
+
+    def report(self, path: str | PathLike[str] | None = None) -> Path:
+        """Writes one HTML file that works offline; by default, report.html in the folder."""
+        from soc_sim.study.report import write_report
+
+        file = self.folder / "report.html" if path is None else Path(path)
+        write_report(self, file)
+        return file
+
     @cached_property
     def _points(self) -> list[Point]:
         return list(Experiment(self._manifest.tree(self.folder / MANIFEST)).points())
