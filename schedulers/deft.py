@@ -22,7 +22,13 @@ class Deft:
 
 
 def deft_actions(task: Task, view: View) -> list[Action]:
-    """The DEFT mapper: the earliest finish, with at most one parent copied next to the task."""
+    resource, _, copied = deft_choice(task, view)
+    assign = Assign(task, resource)
+    return [assign] if copied is None else [Duplicate(copied, resource), assign]
+
+
+def deft_choice(task: Task, view: View) -> tuple[Resource, float, Task | None]:
+    """The DEFT mapper: where the task ends first, when, and the parent to copy there, if any."""
     best_resource, _, best_finish, _ = view.best_slot(task)
     copied = None
     graph = task.job.graph
@@ -35,8 +41,7 @@ def deft_actions(task: Task, view: View) -> list[Action]:
             parent, start = _copy_last_input(task, resource, view)
             if start + run_time < best_finish:
                 best_resource, best_finish, copied = resource, start + run_time, parent
-    assign = Assign(task, best_resource)
-    return [assign] if copied is None else [Duplicate(copied, best_resource), assign]
+    return best_resource, best_finish, copied
 
 
 def _copy_last_input(task: Task, resource: Resource, view: View) -> tuple[Task, float]:

@@ -18,6 +18,7 @@ from soc_sim.formats.references import References
 from soc_sim.formats.suspicions import suspicions
 from soc_sim.formats.tree import Place, PlacedDict, from_python
 from soc_sim.interface import Scheduler
+from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.results.outcome import measure
 from soc_sim.study.plugins import PluginLoader
 from soc_sim.study.results import Results
@@ -78,8 +79,8 @@ def simulate(
     The arguments take what the same keys take in an experiment. `workload` may also be a single
     application, for one job, and `scheduler` a class or a new instance.
     """
-    if isinstance(seed, bool) or not hasattr(seed, "__index__") or seed < 0:
-        raise InputError(f"the seed must be a whole number from 0, not {seed!r}")
+    if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed < SEED_LIMIT:
+        raise InputError(f"the seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
     if not isinstance(workload, Mapping) or workload.keys() & {"tasks", "random_dag"}:
         workload = {"apps": [workload]}
     place = Place("simulate()")

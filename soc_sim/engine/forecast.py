@@ -46,8 +46,8 @@ class Forecast:
             pe.free = finish
             if pe.gaps is not None:
                 pe.gaps.note_appended(free, copy)
-        elif finish > follower.start or finish == follower.finish:
-            # Behind a copy that takes no time, `follower` could be the new copy's own ancestor.
+        elif finish > follower.start or follower.finish <= start:
+            # A follower that ends by the new copy's start could be its ancestor.
             self.stale = True
         elif pe.gaps:
             pe.gaps.note_inserted(copy, follower)

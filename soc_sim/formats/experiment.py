@@ -14,7 +14,7 @@ from soc_sim.formats.overrides import entry_name, set_path
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, PlacedDict, PlacedList
 from soc_sim.formats.validation import located
-from soc_sim.model.fields import Count, Invalid, Model, Name, Positive, PositiveCount, Version
+from soc_sim.model.fields import Invalid, Model, Name, Positive, PositiveCount, Seed, Version
 from soc_sim.model.platform import Platform
 from soc_sim.model.scenario import Scenario, build_scenario
 from soc_sim.model.workload import Workload
@@ -38,7 +38,7 @@ class Settings(Model):
     schedulers: Any
     seeds: Annotated[
         Annotated[PositiveCount, Field(le=MAX_RUNS), Tag("<count>")]
-        | Annotated[tuple[Count, ...], Field(min_length=1), Tag("<list>")],
+        | Annotated[tuple[Seed, ...], Field(min_length=1), Tag("<list>")],
         Discriminator(lambda seeds: "<list>" if isinstance(seeds, list | tuple) else "<count>"),
     ] = Field(1, description="A count, for the seeds 0, 1, ..., or a list of seeds.")
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = Field(

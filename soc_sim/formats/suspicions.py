@@ -54,7 +54,9 @@ def _platform(scenario: Scenario) -> Iterator[Suspicion]:
             path = ("platform", "pes", name, "kernels", kernel)
             if kernel in own_times:
                 yield path, f"this does not apply to the task {kernel!r}, which names no 'kernel'"
-            elif match := nearest(kernel, sorted(used - defined), cutoff=0.75):
+                continue
+            alike = [other for other in sorted(used - defined) if abs(len(other) - len(kernel)) < 3]
+            if match := nearest(kernel, alike, cutoff=0.75):
                 yield path, f"no task uses the kernel {kernel!r}; did you mean {match!r}?"
     unpowered = [name for name, kind in types.items() if kind.count and not kind.power]
     if unpowered and any(kind.power for kind in types.values()):

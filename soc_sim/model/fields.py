@@ -38,6 +38,12 @@ def _number(value: Any) -> Any:
     return value
 
 
+def _not_vanishing(value: float) -> float:
+    if value < 1 / LARGEST_NUMBER:
+        raise Invalid(f"expected a number at least {1 / LARGEST_NUMBER:g}, not {value:g}")
+    return value
+
+
 def _whole(value: Any) -> Any:
     """Lets 1e6 be a count."""
     if isinstance(value, str) and "e" in value.lower():
@@ -71,11 +77,15 @@ NonNegative = Annotated[
 ]
 Positive = Annotated[
     float,
-    Field(gt=0, ge=1 / LARGEST_NUMBER, le=LARGEST_NUMBER, allow_inf_nan=False),
+    Field(gt=0, le=LARGEST_NUMBER, allow_inf_nan=False),
+    AfterValidator(_not_vanishing),
     BeforeValidator(_number),
 ]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
 PositiveCount = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+# Larger seeds are kept for training, which thus never meets a run's arrivals.
+SEED_LIMIT = 2**64
+Seed = Annotated[Count, Field(lt=SEED_LIMIT)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 Version = Annotated[PositiveCount, AfterValidator(_supported)]
 TimeUnit = Annotated[Literal["ns", "us", "ms", "s"], BeforeValidator(_time_unit)]

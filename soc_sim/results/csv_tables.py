@@ -56,7 +56,7 @@ def read_csv(path: Path, text: Iterable[str] = ()) -> pd.DataFrame:
     try:
         frame = pd.read_csv(
             path,
-            dtype=dict.fromkeys(text, "category"),
+            dtype=dict.fromkeys(text, object),
             keep_default_na=False,
             na_values=[""],
             **exact,
@@ -64,9 +64,10 @@ def read_csv(path: Path, text: Iterable[str] = ()) -> pd.DataFrame:
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot read this table ({error}); run it again") from None
     for name in frame.columns.intersection(text):
-        words = [word.removeprefix("'") for word in frame[name].cat.categories]
+        codes, cells = pd.factorize(frame[name])
+        words = [cell.removeprefix("'") for cell in cells]
         # The code of an empty cell is -1.
-        frame[name] = np.array([*words, ""], dtype=object)[frame[name].cat.codes]
+        frame[name] = np.array([*words, ""], dtype=object)[codes]
     return frame
 
 

@@ -1,5 +1,6 @@
 """Runs one simulation and gathers all that it measured."""
 
+from array import array
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -31,5 +32,5 @@ def measure(
     summary = {**summary_row(simulation, resources), "wall_seconds": seconds}
     tables = trace_tables(simulation) if trace else {}
     # The engine's objects refer to each other, so its largest array would outlive the run.
-    del simulation.recorder.task_rows[:]
+    simulation.recorder.task_rows = array("d")
     return Outcome(summary, app_rows(simulation), resources, tables)

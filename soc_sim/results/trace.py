@@ -7,6 +7,7 @@ import numpy as np
 
 from soc_sim.engine.recorder import JOB_FIELDS, LATENCY_PARTS, TASK_FIELDS
 from soc_sim.engine.simulation import Simulation
+from soc_sim.model.workload import Warmup
 from soc_sim.results.metrics import joules_per_unit, tardiness
 
 Columns = dict[str, np.ndarray]
@@ -34,6 +35,7 @@ def _jobs(simulation: Simulation) -> Columns:
     table = _by_job(simulation.recorder.job_rows, JOB_FIELDS)
     latency = table["finish"] - table["arrival"]
     allowed = np.array([graph.deadline or np.nan for graph in simulation.scenario.graphs])
+    warmup = simulation.scenario.workload.warmup or Warmup()
     return {
         "job": table["job"],
         "app": _named(table["app"], simulation.scenario.app_names),
@@ -45,6 +47,7 @@ def _jobs(simulation: Simulation) -> Columns:
         "deadline": table["deadline"],
         "tardiness": tardiness(latency, allowed[table["app"].astype(int)]),
         "energy": table["energy"] * joules_per_unit(simulation),
+        "warmup": (table["job"] < warmup.jobs) | (table["arrival"] < warmup.time),
     }
 
 

@@ -33,8 +33,8 @@ def dispatch(
         done = len(runs) - len(left)
         expected = spent / done * len(left) if done > 1 or spent > 1 else 0
         expected = max(expected, tasks_left * _SECONDS_PER_TASK)
-        gains = workers is None and expected > _WORTH_WORKERS_SECONDS
-        if len(left) > 1 and (gains or (workers or 1) > 1):
+        gains = workers is None and expected > _WORTH_WORKERS_SECONDS and _cores() > 1
+        if (gains and len(left) > 1) or (workers or 1) > 1:
             yield from _on_cores(left, prepare, workers)
             return
         run = left.popleft()
@@ -45,12 +45,17 @@ def dispatch(
         yield delivery
 
 
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
 def _on_cores(
     runs: Sequence[PlannedRun], prepare: Prepare, workers: int | None
 ) -> Iterator[Delivery]:
-    from joblib import cpu_count
-
-    workers = min(workers or cpu_count(), len(runs))
+    # Asked for one worker, joblib would use this process.
+    workers = max(2, min(workers or _cores(), len(runs)))
     left = {run.id: run for run in runs}
     while left:
         try:

@@ -53,9 +53,9 @@ NO_SOURCES = Sources(Path(), {})
 
 def from_file(path: Path, named_at: Place) -> Sources:
     """The file, and the modules beside it that it imports."""
-    sources = Sources(path.parent.absolute(), {})
-    _add(sources, MAIN_MODULE, path.absolute(), named_at)
-    return sources
+    sources = Sources(path.parent, {})
+    _add(sources, MAIN_MODULE, path, named_at)
+    return Sources(path.parent.absolute(), sources.modules)
 
 
 def from_folder(folder: Path, module: str, named_at: Place) -> Sources:

@@ -80,6 +80,8 @@ def carry_out(plan: Plan, folder: Path, execution: Execution, watcher: Watcher) 
                 store.add(delivery)
                 records[delivery.id] = delivery.record
                 watcher.progress(len(records), len(plan.runs))
+                # A trace can be large, and the next step should not hold it too.
+                del delivery
         _write_tables(plan, records, store)
         results = Results(folder)
         write_comparison(results, store)

@@ -1,0 +1,65 @@
+"""Every figure is a ratio within one run, so it carries over from machine to machine."""
+
+import sys
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import simpy
+
+import soc_sim
+
+RADIO_APPS = [
+    *(
+        {"app": name, "weight": 2}
+        for name in ("wifi_tx", "wifi_rx", "range_detection", "temporal_mitigation")
+    ),
+    "single_carrier_tx",
+    "single_carrier_rx",
+]
+
+
+def radio_mix(jobs: int, mean_gap: float = 100, **more: Any) -> dict[str, Any]:
+    arrivals = {"process": "poisson", "mean_gap": mean_gap}
+    return {"apps": RADIO_APPS, "arrivals": arrivals, "jobs": jobs, "capacity": 12, **more}
+
+
+def timeout_seconds(count: int = 100_000) -> float:
+    """The yardstick: what one bare SimPy timeout costs."""
+
+    def ticker(env: simpy.Environment) -> Any:
+        for _ in range(count):
+            yield env.timeout(1)
+
+    env = simpy.Environment()
+    env.process(ticker(env))
+    return timed(env.run) / count
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = perf_counter()
+    work()
+    return perf_counter() - began
+
+
+def wall_seconds(platform: Any, workload: Any, scheduler: Any, repeats: int = 3) -> float:
+    runs = (soc_sim.simulate(platform, workload, scheduler) for _ in range(repeats))
+    return float(min(run.summary["wall_seconds"] for run in runs))
+
+
+class Scorecard:
+    def __init__(self) -> None:
+        self._missed = False
+
+    def at_most(self, what: str, value: float, target: float) -> None:
+        self._record(what, value, f"at most {target:g}", value <= target)
+
+    def at_least(self, what: str, value: float, target: float) -> None:
+        self._record(what, value, f"at least {target:g}", value >= target)
+
+    def finish(self) -> None:
+        sys.exit(int(self._missed))
+
+    def _record(self, what: str, value: float, target: str, met: bool) -> None:
+        self._missed |= not met
+        print(f"{what:68} {value:9.2f}  {target:14} {'ok' if met else 'MISSED'}", flush=True)

@@ -1,0 +1,61 @@
+"""Sweeps and overrides reach every part of an experiment."""
+
+import pytest
+
+import soc_sim
+from tests.builders import cpus, one_task
+
+BASE = {"platform": cpus(), "workload": {"apps": [one_task(6)], "jobs": 2}, "schedulers": ["eft"]}
+
+
+def makespans(sweep, **changes):
+    summary = soc_sim.run({**BASE, **changes, "sweep": sweep}).summary
+    return summary.set_index(list(sweep)).makespan.to_dict()
+
+
+def test_a_sweep_is_a_full_grid():
+    sweep = {"platform.pes.cpu.count": [1, 2], "workload.apps.app.tasks.t.time": [6, 0.5]}
+    assert makespans(sweep) == {(1, 6): 12, (1, 0.5): 1, (2, 6): 6, (2, 0.5): 0.5}
+
+
+def test_a_path_reaches_into_a_named_platform_without_changing_it():
+    named = {"platform": "ds3_soc", "workload": {"apps": ["wifi_tx"]}, "schedulers": ["heft"]}
+    found = makespans({"platform.pes.fft.count": [0, 4]}, **named)
+    assert found[0] > 200
+    assert found[4] == soc_sim.simulate("ds3_soc", "wifi_tx", "heft").summary["makespan"]
+
+
+def test_whole_platforms_and_applications_can_be_swept():
+    sweep = {"platform.pes.a15.count": [1], "platform": ["ds3_soc", "masa_soc"]}
+    sweep["workload.apps"] = [["single_carrier_tx"]]
+    assert makespans(sweep, workload={"apps": ["wifi_tx"]}, schedulers=["heft"]) == {
+        (1, "ds3_soc", "single_carrier_tx"): 56,
+        (1, "masa_soc", "single_carrier_tx"): 56,
+    }
+
+
+def test_trace_files_and_scheduler_options_can_be_swept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "early.csv").write_text("time,app\n1,app\n")
+    (tmp_path / "late.csv").write_text("time,app\n100,app\n")
+    workload = {"apps": [one_task(6)], "arrivals": {"process": "trace", "file": "early.csv"}}
+    sweep = {"workload.arrivals.file": ["early.csv", "late.csv"], "schedulers.heft.replan": [True]}
+    found = makespans(sweep, workload=workload, schedulers=["heft"])
+    assert found == {("early.csv", True): 7, ("late.csv", True): 106}
+
+
+def test_the_same_result_from_a_sweep_an_override_and_simulate():
+    workload = {"apps": ["classic"], "arrivals": {"process": "poisson", "mean_gap": 9}, "jobs": 20}
+    experiment = {"platform": "classic_soc", "workload": workload, "schedulers": ["random"]}
+    experiment |= {"seeds": [7], "sweep": {"workload.jobs": [5, 20]}}
+    direct = soc_sim.simulate("classic_soc", workload, "random", seed=7)
+    swept = soc_sim.run(experiment).run("jobs=20-random-seed7")
+    pinned = soc_sim.run(experiment, overrides={"workload.jobs": 20}).run("random")
+    for run in (swept, pinned):
+        assert run.tasks.equals(direct.tasks)
+        assert run.summary["mean_jet"] == direct.summary["mean_jet"]
+
+
+def test_a_run_without_a_trace_says_so():
+    with pytest.raises(soc_sim.InputError, match="trace: true"):
+        soc_sim.run({**BASE, "trace": False}).plot_timeline()
