@@ -3,10 +3,18 @@
 from types import MappingProxyType
 from typing import NamedTuple
 
+# The modules that each optional part of the install brings.
+EXTRAS = MappingProxyType({"learn": ("torch", "safetensors", "tensorboard")})
+
 
 class Entry(NamedTuple):
     target: str
     summary: str
+    extra: str | None = None
+
+    @property
+    def learned(self) -> bool:
+        return self.extra == "learn"
 
 
 BUNDLED = MappingProxyType(
@@ -19,5 +27,9 @@ BUNDLED = MappingProxyType(
         "heft": Entry("heft:Heft", "plans each job by upward rank, filling gaps"),
         "heft_rt": Entry("ready_rules:RuntimeHeft", "run-time HEFT over the ready tasks"),
         "deft": Entry("deft:Deft", "HEFT's order, duplicating parents"),
+        "masa": Entry("learned.masa:Masa", "learned order, with attention, over DEFT", "learn"),
+        "decima": Entry("learned.decima:Decima", "learned order over earliest finish", "learn"),
+        "socrates": Entry("learned.socrates:Socrates", "a flat network picks each PE", "learn"),
+        "scarl": Entry("learned.scarl:Scarl", "attention picks each task and its PE", "learn"),
     }
 )

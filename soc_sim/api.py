@@ -13,19 +13,23 @@ from typing import Any
 import pandas as pd
 
 from soc_sim.errors import InputError, InputWarning
-from soc_sim.formats.experiment import load_scenario
+from soc_sim.formats.experiment import Point, load_scenario
 from soc_sim.formats.references import References
 from soc_sim.formats.suspicions import suspicions
 from soc_sim.formats.tree import Place, PlacedDict, from_python
 from soc_sim.interface import Scheduler
 from soc_sim.model.fields import SEED_LIMIT
+from soc_sim.model.scenario import Scenario
 from soc_sim.results.outcome import measure
-from soc_sim.study.plugins import PluginLoader
+from soc_sim.study.learning import Trainings, trained_plugins
+from soc_sim.study.plugins import Plugin, PluginLoader
 from soc_sim.study.results import Results
 from soc_sim.study.run import Run
 from soc_sim.study.study import Execution, Source, Watcher, carry_out, load_plan
 
-__all__ = ["Results", "Run", "load_results", "run", "simulate"]
+__all__ = ["Results", "Run", "Source", "load_results", "run", "scenario_of", "simulate"]
+
+_ARGUMENTS = Place("arguments")
 
 
 def run(
@@ -81,16 +85,10 @@ def simulate(
     """
     if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed < SEED_LIMIT:
         raise InputError(f"the seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
-    if not isinstance(workload, Mapping) or workload.keys() & {"tasks", "random_dag"}:
-        workload = {"apps": [workload]}
-    place = Place("simulate()")
-    given = from_python({"platform": platform, "workload": workload}, place)
-    tree: PlacedDict = References().inline("", given, place)
-    scenario = load_scenario(tree)
-    _warn(suspicions(scenario, tree), InputWarning)
+    scenario = scenario_of(platform, workload)
     with ExitStack() as stack:
         if isinstance(scheduler, str | Mapping | type) or not hasattr(scheduler, "decide"):
-            plugin = PluginLoader().load(from_python(scheduler, place), place)
+            plugin = _plugin_for(scheduler, scenario)
             label, instance = plugin.label, stack.enter_context(plugin.built())
         else:
             label, instance = type(scheduler).__name__, scheduler
@@ -103,6 +101,24 @@ def simulate(
 
     summary = {"scheduler": label, "seed": seed, "status": "ok", **outcome.summary}
     return Run(label, summary, scenario, table)
+
+
+def scenario_of(platform: Source, workload: Source) -> Scenario:
+    if not isinstance(workload, Mapping) or workload.keys() & {"tasks", "random_dag"}:
+        workload = {"apps": [workload]}
+    given = from_python({"platform": platform, "workload": workload}, _ARGUMENTS)
+    tree: PlacedDict = References().inline("", given, _ARGUMENTS)
+    scenario = load_scenario(tree)
+    _warn(suspicions(scenario, tree), InputWarning)
+    return scenario
+
+
+def _plugin_for(scheduler: object, scenario: Scenario) -> Plugin:
+    plugin = PluginLoader().load(from_python(scheduler, _ARGUMENTS), _ARGUMENTS)
+    plugin.check_platform(scenario)
+    plugin = Trainings([Point({}, PlacedDict(_ARGUMENTS))], lambda _: scenario).settle(plugin, 0)
+    plugin.check(scenario)
+    return trained_plugins({0: plugin}, 1, Watcher().training)[0] if plugin.training else plugin
 
 
 class _Warner(Watcher):

@@ -23,6 +23,11 @@ class Printed:
     err: str
 
 
+@pytest.fixture(autouse=True)
+def own_training_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SOC_SIM_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     """Runs a command in this process, in an empty folder."""

@@ -4,12 +4,21 @@ import sys
 
 from rich import box
 from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table as RichTable
 
 from soc_sim.results.tables import Table
 
+INTERRUPTED = 130
 # A squeezed table would cut digits off; a terminal can wrap or scroll a wide one.
 _ANY_WIDTH = 10_000
+
+
+def progress_bar() -> Progress:
+    console = Console(stderr=True)
+    title = TextColumn("{task.description}", markup=False)
+    columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 def warn(message: str) -> None:

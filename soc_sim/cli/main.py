@@ -148,6 +148,19 @@ def check(
     raise typer.Exit(check_target(target, output))
 
 
+@app.command()
+def train(
+    experiment: Annotated[str, Argument(help="Its platform and workload, at every sweep point.")],
+    scheduler: Annotated[str, Option(metavar="NAME", help="A learned scheduler, or its label.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where the weights go.")],
+    settings: Settings = None,
+) -> None:
+    """Train a learned scheduler, or resume. Change its recipe with --set train.KEY=VALUE."""
+    from soc_sim.cli.train import train_scheduler
+
+    raise typer.Exit(train_scheduler(experiment, scheduler, out, settings or []))
+
+
 @app.command("list")
 def list_bundled() -> None:
     """Show the bundled schedulers, applications, platforms and experiments."""

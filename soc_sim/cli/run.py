@@ -3,10 +3,7 @@
 import sys
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-from soc_sim.cli.console import show, warn
+from soc_sim.cli.console import INTERRUPTED, progress_bar, show, warn
 from soc_sim.formats.overrides import parse_assignment
 from soc_sim.study.outputs import tables_of
 from soc_sim.study.plan import safe_name
@@ -14,7 +11,6 @@ from soc_sim.study.results import Results
 from soc_sim.study.study import Execution, Watcher, carry_out, load_plan
 from soc_sim.study.worker import TRACEBACK
 
-INTERRUPTED = 130
 _MOST_ROWS = 120
 _MOST_NOTES = 8
 _RESUME = "Finished runs are kept; run the same command to resume."
@@ -22,22 +18,25 @@ _RESUME = "Finished runs are kept; run the same command to resume."
 
 class ProgressBar(Watcher):
     def __init__(self) -> None:
-        console = Console(stderr=True)
-        columns = ("runs", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-        self.bar = Progress(
-            *columns, console=console, transient=True, disable=not console.is_terminal
-        )
+        self.bar = progress_bar()
         self._task = self.bar.add_task("", total=None)
+        self._trained = False
         self._begun = False
 
     def tell(self, message: str) -> None:
         print(message, file=sys.stderr)
 
+    def training(self, done: int, total: int) -> None:
+        if not self._trained:
+            self.tell("Training first; the weights will be cached.")
+        self._trained = True
+        self.bar.update(self._task, description="training", completed=done, total=total)
+
     def progress(self, done: int, total: int) -> None:
         if done and not self._begun:
             self.tell(f"Reusing {done} of {total} runs, which are unchanged.")
         self._begun = True
-        self.bar.update(self._task, completed=done, total=total)
+        self.bar.update(self._task, description="runs", completed=done, total=total)
 
 
 def run_experiment(source: str, out: Path | None, settings: list[str], execution: Execution) -> int:

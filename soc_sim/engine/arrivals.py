@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from itertools import accumulate, count, islice, repeat
+from itertools import accumulate, chain, count, islice, repeat
 from operator import itemgetter
 
 import numpy as np
@@ -15,8 +15,12 @@ _BLOCK = 256
 _time = itemgetter(0)
 
 
-def arrivals(scenario: Scenario, seed: int) -> Iterator[tuple[float, int]]:
-    return islice(_unlimited(scenario, seed), scenario.workload.job_limit)
+def arrivals(scenario: Scenario, seed: int, head_start: int = 0) -> Iterator[tuple[float, int]]:
+    jobs = islice(_unlimited(scenario, seed), scenario.workload.job_limit)
+    if not head_start:
+        return jobs
+    first = list(islice(jobs, head_start + 1))
+    return ((max(time - first[-1][0], 0.0), app) for time, app in chain(first, jobs))
 
 
 def _unlimited(scenario: Scenario, seed: int) -> Iterator[tuple[float, int]]:

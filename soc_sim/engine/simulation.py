@@ -46,7 +46,9 @@ class Simulation:
         trace: bool = True,
         label: str = "scheduler",
         wakes_on: Collection[type] | None = None,
+        head_start: int = 0,
     ) -> None:
+        """For training, `head_start` more jobs arrive together with the first."""
         self.scenario = scenario
         self.decisions = 0
         self.decision_seconds = 0.0
@@ -70,7 +72,7 @@ class Simulation:
             Blueprint(number, graph, machine, pes) for number, graph in enumerate(scenario.graphs)
         ]
         self._injector = Injector(clock, workload, blueprints, board, self.recorder)
-        clock.process(self._injector.process(arrivals(scenario, seed)))
+        clock.process(self._injector.process(arrivals(scenario, seed, head_start)))
         self._wake_times: set[float] = set()
         self._actions = 0
         self._progress = (0, 0)

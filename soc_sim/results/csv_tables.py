@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,7 @@ TEXT_COLUMNS = (
     "status",
     "task",
     "time_unit",
+    "trained_on",
     "type",
 )
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first. The
@@ -50,25 +51,38 @@ def columns_csv(columns: Mapping[str, np.ndarray]) -> bytes:
 def read_csv(path: Path, text: Iterable[str] = ()) -> pd.DataFrame:
     import pandas as pd
 
+    return pd.concat(read_pieces(path, text=text), ignore_index=True)
+
+
+def read_pieces(
+    path: Path, columns: Sequence[str] | None = None, rows: int = 50_000, text: Iterable[str] = ()
+) -> Generator[pd.DataFrame, None, None]:
+    """So that a long trace costs little memory."""
+    import pandas as pd
+
     text = [*TEXT_COLUMNS, *text]
     # Before version 3, pandas reads floats inexactly unless asked.
     exact = {"float_precision": "round_trip"} if pd.__version__ < "3" else {}
     try:
-        frame = pd.read_csv(
+        with pd.read_csv(
             path,
+            usecols=None if columns is None else lambda name: name in columns,
             dtype=dict.fromkeys(text, object),
             keep_default_na=False,
             na_values=[""],
+            chunksize=rows,
+            low_memory=False,
             **exact,
-        )
+        ) as reader:
+            for piece in reader:
+                for name in piece.columns.intersection(text):
+                    codes, cells = pd.factorize(piece[name])
+                    words = [cell.removeprefix("'") for cell in cells]
+                    # The code of an empty cell is -1.
+                    piece[name] = np.array([*words, ""], dtype=object)[codes]
+                yield piece
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot read this table ({error}); run it again") from None
-    for name in frame.columns.intersection(text):
-        codes, cells = pd.factorize(frame[name])
-        words = [cell.removeprefix("'") for cell in cells]
-        # The code of an empty cell is -1.
-        frame[name] = np.array([*words, ""], dtype=object)[codes]
-    return frame
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:

@@ -30,6 +30,8 @@ def measure(
     seconds = perf_counter() - began
     resources = resource_rows(simulation)
     summary = {**summary_row(simulation, resources), "wall_seconds": seconds}
+    if hasattr(scheduler, "run_summary"):
+        summary |= scheduler.run_summary()
     tables = trace_tables(simulation) if trace else {}
     # The engine's objects refer to each other, so its largest array would outlive the run.
     simulation.recorder.task_rows = array("d")

@@ -60,6 +60,8 @@ def comparison_table(
         notes.append(f"Differences are paired by seed; {WITHIN_NOISE} marks one within noise.")
     if "overloaded" in summary and summary["overloaded"].eq(True).any():
         notes.append("Overloaded: the system cannot keep up, and JET alone hides that.")
+    if "trained_on" in summary:
+        notes += _training_notes(summary[summary["trained_on"] != ""])
     if not any(row[-1] for row in rows):
         return Table("Comparison", header, [row[:-1] for row in rows], len(keys), notes)
     return Table("Comparison", [*header, "note"], rows, len(keys), notes)
@@ -113,6 +115,14 @@ def _difference(figure: dict[str, Any] | None) -> str:
     else:
         text = number(difference, ci95, "+")
     return f"{text} {WITHIN_NOISE}" if figure["within_noise"] is True else text
+
+
+def _training_notes(runs: pd.DataFrame) -> list[str]:
+    labels: dict[str, list[str]] = {}
+    for label, setups in runs.groupby("scheduler", sort=False)["trained_on"].unique().items():
+        several = "several set-ups; see trained_on in summary.csv"
+        labels.setdefault(setups[0] if len(setups) == 1 else several, []).append(label)
+    return [f"{', '.join(names)}: trained on {setup}." for setup, names in labels.items()]
 
 
 def _remark(runs: pd.DataFrame) -> str:

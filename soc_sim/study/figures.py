@@ -14,9 +14,10 @@ from soc_sim.plots.latency_tails import latency_tails
 from soc_sim.plots.study_runs import StudyRuns
 from soc_sim.plots.timeline import timeline
 from soc_sim.plots.utilisation import utilisation_figure
+from soc_sim.results.csv_tables import read_pieces
 from soc_sim.results.metric_names import METRICS
 from soc_sim.study.results import Results, first_runs, shown_metrics
-from soc_sim.study.traces import is_traced, opening_of, pieces, trace_file
+from soc_sim.study.traces import is_traced, opening_of, trace_file
 
 DISTRIBUTION = "latency_distribution"
 UTILISATION = "pe_utilisation"
@@ -104,7 +105,7 @@ def _distribution(results: Results, runs: StudyRuns, quick: bool) -> Figure:
 
 def _latencies(results: Results, run: str, most: int | None) -> np.ndarray:
     found = [np.empty(0)]
-    with closing(pieces(trace_file(results, run, "jobs"), ["latency", "warmup"])) as reader:
+    with closing(read_pieces(trace_file(results, run, "jobs"), ["latency", "warmup"])) as reader:
         for jobs in reader:
             measured = jobs[~jobs["warmup"]]
             found.append(measured["latency"].dropna().to_numpy(float))

@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 import soc_sim
+from soc_sim.model.scenario import Scenario
 
 # These draw and print; they cannot change a number.
 _PRESENTATION = ("cli", "plots")
@@ -32,6 +33,11 @@ def simulator_digest() -> str:
     root = Path(soc_sim.__file__).parent
     files = [path for path in _python_files(root) if path.parent.name not in _PRESENTATION]
     return digest([digest_bytes(path.read_bytes()) for path in files], version("numpy"))
+
+
+def scenario_digest(scenario: Scenario) -> str:
+    parts = scenario.platform.model_dump_json(), scenario.workload.model_dump_json()
+    return digest(simulator_digest(), *parts)
 
 
 def code_digest(scheduler: type, carried: set[str]) -> str:

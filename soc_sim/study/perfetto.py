@@ -6,10 +6,11 @@ from pathlib import Path
 from soc_sim.errors import InputError
 from soc_sim.plots.perfetto import StreamedSchedule, trace_text
 from soc_sim.plots.timeline_window import Window, checked_window
+from soc_sim.results.csv_tables import read_pieces
 from soc_sim.study.export import export
 from soc_sim.study.manifest import MANIFEST
 from soc_sim.study.results import Results, first_runs
-from soc_sim.study.traces import is_traced, pieces, trace_file
+from soc_sim.study.traces import is_traced, trace_file
 from soc_sim.study.worker import RECORD
 
 
@@ -25,7 +26,7 @@ def write_trace(results: Results, path: Path, runs: Sequence[str], window: Windo
             failed = run.summary["status"] != "ok"
             cause = "it did not finish" if failed else "run it with 'trace: true'"
             raise InputError(f"the run of {run._title} has no trace; {cause}")
-        tasks = pieces(trace_file(results, name, "tasks"))
+        tasks = read_pieces(trace_file(results, name, "tasks"))
         schedules[name] = StreamedSchedule(
             run._title, platform.time_unit, platform.pe_types(), tasks
         )

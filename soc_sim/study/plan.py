@@ -12,8 +12,10 @@ from soc_sim.formats.experiment import MAX_RUNS, Experiment, Setting
 from soc_sim.formats.suspicions import suspicions
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.metric_names import METRICS, short_names
-from soc_sim.study.fingerprint import digest, simulator_digest
+from soc_sim.study.fingerprint import digest, scenario_digest
+from soc_sim.study.learning import Trainings, trained_plugins
 from soc_sim.study.plugins import Carried, Plugin, PluginLoader
+from soc_sim.study.training_cache import Progress
 
 _LONGEST_PART = 40
 _LONGEST_ID = 120
@@ -38,6 +40,8 @@ class Plan:
         self.points = list(experiment.points())
         self.scenario = lru_cache(maxsize=64)(lambda index: self.points[index].scenario())
         self.runs: list[PlannedRun] = []
+        self._cells: list[tuple[int, str, float, Plugin]] = []
+        trainings = Trainings(self.points, self.scenario)
         loader = PluginLoader(carried)
         self.carried = loader.carried
         warnings: dict[str, None] = {}
@@ -48,7 +52,16 @@ class Plan:
             scenario = self.scenario(index)
             units.add(scenario.platform.time_unit)
             warnings.update(dict.fromkeys(suspicions(scenario, point.tree, experiment.swept)))
-            self._add_runs(index, scenario, plugins)
+            inputs, tasks = (
+                digest(scenario_digest(scenario), settings.trace),
+                _expected_tasks(scenario),
+            )
+            for plugin in plugins:
+                plugin.check_platform(scenario)
+                plugin = trainings.settle(plugin, index)
+                plugin.check(scenario)
+                self._cells.append((index, inputs, tasks, plugin))
+        self._lay_out_runs()
         self.warnings = list(warnings)
         places = experiment.tree.places
         if len(units) > 1:
@@ -60,7 +73,18 @@ class Plan:
         for metric in settings.metrics or ():
             if metric not in METRICS:
                 raise places["metrics"].error(unknown("metric", metric, METRICS))
-        self._make_ids_distinct()
+
+    def train(self, workers: int | None, progress: Progress) -> None:
+        """Trains what is not cached. The runs' keys then cover the weights."""
+        plugins = {(p.label, p.training.key): p for *_, p in self._cells if p.training}
+        if not plugins:
+            return
+        trained = trained_plugins(plugins, workers, progress)
+        self._cells = [
+            (index, inputs, tasks, trained[p.label, p.training.key] if p.training else p)
+            for index, inputs, tasks, p in self._cells
+        ]
+        self._lay_out_runs()
 
     def _check_size(self, schedulers: int) -> None:
         runs = len(self.points) * schedulers * len(self.settings.seed_list)
@@ -69,19 +93,14 @@ class Plan:
             place = tree.places.get("sweep") or tree.places.get("seeds", tree.place)
             raise place.error(f"{runs:,} runs are over the limit of {MAX_RUNS:,}; split the study")
 
-    def _add_runs(self, index: int, scenario: Scenario, plugins: list[Plugin]) -> None:
-        inputs = digest(
-            simulator_digest(),
-            scenario.platform.model_dump_json(),
-            scenario.workload.model_dump_json(),
-            self.settings.trace,
-        )
-        tasks = _expected_tasks(scenario)
-        for plugin in plugins:
-            stem = _run_stem(self.points[index].values, plugin.label)
+    def _lay_out_runs(self) -> None:
+        self.runs = []
+        for index, inputs, tasks, plugin in self._cells:
+            stem = run_stem(self.points[index].values, plugin.label)
             for seed in self.settings.seed_list:
                 key = digest(inputs, plugin.digest, seed)
                 self.runs.append(PlannedRun(f"{stem}-seed{seed}", key, index, plugin, seed, tasks))
+        self._make_ids_distinct()
 
     def _make_ids_distinct(self) -> None:
         """Some file systems ignore letter case."""
@@ -98,7 +117,7 @@ def safe_name(text: str) -> str:
     return plain if plain == text else f"{plain}_{digest(text)[:6]}".lstrip("_")
 
 
-def _run_stem(values: Mapping[str, Setting], label: str) -> str:
+def run_stem(values: Mapping[str, Setting], label: str) -> str:
     names = short_names(list(values))
     point = "".join(
         f"{safe_name(names[path])}={safe_name(str(value))}-" for path, value in values.items()

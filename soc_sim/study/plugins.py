@@ -4,26 +4,32 @@ import os
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from importlib import import_module
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from soc_sim.errors import InputError, unknown
+from soc_sim.errors import InputError, missing_extra, unknown
 from soc_sim.formats.experiment import plain_value
 from soc_sim.formats.files import read_bytes
 from soc_sim.formats.tree import Place, PlacedDict
 from soc_sim.formats.validation import located
 from soc_sim.interface import Scheduler
-from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.model.scenario import Scenario
+from soc_sim.schedulers.catalogue import BUNDLED, EXTRAS
 from soc_sim.study.fingerprint import code_digest, digest, digest_bytes
 from soc_sim.study.options import Options
 from soc_sim.study.sources import MAIN_MODULE, NO_SOURCES, Sources, from_file, from_folder
 
+if TYPE_CHECKING:
+    from soc_sim.schedulers.learned.fit import Training
+
 ENTRY_POINT_GROUP = "soc_sim.schedulers"
+_BUNDLED_PACKAGE = "soc_sim.schedulers."
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,13 @@ class Code:
     sources: Sources = NO_SOURCES
 
     @contextmanager
-    def loaded(self) -> Iterator[type]:
+    def loaded(self) -> Iterator[Any]:
         with self.sources.importable():
             if isinstance(self.target, type):
                 yield self.target
             else:
                 module, _, name = self.target.partition(":")
-                yield reduce(getattr, name.split("."), import_module(module))  # type: ignore[misc]
+                yield reduce(getattr, name.split("."), import_module(module))
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,33 @@ class Plugin:
     files: dict[str, tuple[Path, bytes]]
     """For each option that names a file, its path here and its content."""
     digest: str
+    place: Place
+    train: PlacedDict | None = None
+    """What it takes to train, for a learned scheduler that was given no weights."""
+    wants_training: bool = False
+    """Whether training was asked for, in place of bundled weights."""
+    training: "Training | None" = None
+
+    def check(self, scenario: Scenario) -> None:
+        """Lets a bundled scheduler refuse its options or the scenario before anything runs."""
+        if not str(self.code.target).startswith(_BUNDLED_PACKAGE) or self.training:
+            return
+        try:
+            if hasattr(self._sample, "check_fit"):
+                self._sample.check_fit(scenario)
+        except InputError as error:
+            raise self.place.error(str(error)) from None
+
+    def check_platform(self, scenario: Scenario) -> None:
+        pass
+
+    @cached_property
+    def _sample(self) -> Scheduler:
+        with self.built() as scheduler:
+            return scheduler
+
+    def for_worker(self) -> "Plugin":
+        return replace(self, train=None, training=None)
 
     @contextmanager
     def built(self) -> Iterator[Scheduler]:
@@ -115,11 +148,15 @@ class PluginLoader:
             self._classes[name] = self._find(name, entry.places["name"])
         code, code_hash = self._classes[name]
         options = {key: value for key, value in entry.items() if key not in ("name", "label")}
+        train, wants_training = None, bool(options.keys() & {"train", "preset"})
+        if name in BUNDLED and BUNDLED[name].learned:
+            train = _take_recipe(entry, options)
         files = {}
         hashed = plain_value(options)
         with code.loaded() as scheduler, located(entry, place):
             signature = Options(scheduler)
-            signature.convert(options)
+            # Weights that are yet to be found or trained are not missing.
+            signature.convert(options if train is None else {**options, "weights": ""})
         for key, value in options.items():
             if isinstance(value, str):
                 path = entry.places[key].folder / os.path.expanduser(value)
@@ -132,7 +169,8 @@ class PluginLoader:
                     hashed[key] = [value, *map(_file_stamp, (path, Path(value)))]
         default = name.__name__ if isinstance(name, type) else name.rpartition(":")[2]
         label = str(entry.get("label") or default)
-        return Plugin(label, code, options, files, digest(code_hash, sorted(hashed.items())))
+        fingerprint = digest(code_hash, sorted(hashed.items()))
+        return Plugin(label, code, options, files, fingerprint, place, train, wants_training)
 
     def _find(self, name: str | type, place: Place) -> tuple[Code, str]:
         code = Code(name) if isinstance(name, type) else self._code(name, place)
@@ -146,7 +184,10 @@ class PluginLoader:
 
     def _code(self, name: str, place: Place) -> Code:
         if name in BUNDLED:
-            return Code(f"soc_sim.schedulers.{BUNDLED[name].target}")
+            extra = BUNDLED[name].extra
+            if extra and not all(map(find_spec, EXTRAS[extra])):
+                raise place.error(str(missing_extra(extra, f"the scheduler {name!r}")))
+            return Code(_BUNDLED_PACKAGE + BUNDLED[name].target)
         where, colon, attribute = (part.strip() for part in name.rpartition(":"))
         if name.endswith(".py"):
             raise place.error(f"name the class too, with no space: {name}:MyScheduler")
@@ -169,6 +210,27 @@ class PluginLoader:
 
 def installed_schedulers() -> Mapping[str, str]:
     return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def _take_recipe(entry: PlacedDict, options: dict[str, Any]) -> PlacedDict | None:
+    """Removes `train` and its shorthand `preset` from the options; None, given weights."""
+    for key in options:
+        if key not in ("weights", "train", "preset"):
+            fix = " (a recipe's keys go under 'train')"
+            known = ["weights", "train", "preset", "label"]
+            raise entry.places[key].error(unknown("option", key, known) + fix)
+        if key != "weights" and "weights" in options:
+            raise entry.places[key].error(f"give 'weights' or {key!r}, not both")
+    if "weights" in options:
+        return None
+    place = entry.places.get("train", entry.place)
+    train = options.pop("train", None) or PlacedDict(place)
+    if not isinstance(train, PlacedDict):
+        raise place.error("'train' takes a mapping, such as {} or {iterations: 50}")
+    train = train.clone()
+    if "preset" in options:
+        train.put("preset", options.pop("preset"), entry.places["preset"])
+    return train
 
 
 def _class(code: Code, place: Place) -> Any:

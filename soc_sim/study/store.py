@@ -31,6 +31,7 @@ DERIVED = (
     "comparison.tex",
     "timeline.png",
     "figures",
+    "training",
     "report.html",
 )
 _SCRATCH = ".partial"
@@ -60,9 +61,8 @@ class Store:
             shutil.rmtree(self.folder / _SCRATCH, ignore_errors=True)
             lock.release()
 
-    def begin(self, plan: Plan, replace: bool, fresh: bool) -> dict[str, Record]:
+    def begin(self, plan: Plan, foreign: bool, fresh: bool) -> dict[str, Record]:
         """Makes the folder this plan's. Returns the finished runs that it can keep, by id."""
-        foreign = self._is_foreign(plan, replace)
         wanted = {} if fresh else {run.id: run.key for run in plan.runs}
         stored = dict(_finished(self.folder.glob(f"{RUNS}/*")))
         kept = {p.name: r for p, r in stored.items() if wanted.get(p.name) == r["key"]}
@@ -106,7 +106,8 @@ class Store:
         yield staging
         staging.replace(target)
 
-    def _is_foreign(self, plan: Plan, replace: bool) -> bool:
+    def is_foreign(self, plan: Plan, replace: bool) -> bool:
+        """Whether the folder holds something else, which is an error unless it may be replaced."""
         present = [name for name in (MANIFEST, RUNS, *DERIVED) if (self.folder / name).exists()]
         if not present:
             return False

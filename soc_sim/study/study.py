@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,10 @@ from soc_sim.study.dispatch import dispatch
 from soc_sim.study.manifest import MANIFEST, read_manifest
 from soc_sim.study.outputs import write_comparison, write_figures
 from soc_sim.study.plan import Plan, PlannedRun
+from soc_sim.study.plugins import Carried
 from soc_sim.study.results import Results
 from soc_sim.study.store import Record, Store
+from soc_sim.study.training_outputs import keep_training
 from soc_sim.study.worker import Order
 
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -29,6 +31,9 @@ class Watcher:
 
     def tell(self, message: str) -> None:
         """Something that the user should know."""
+
+    def training(self, done: int, total: int) -> None:
+        """Counts iterations."""
 
     def progress(self, done: int, total: int) -> None:
         """Called first with the runs that are reused, then after each new one."""
@@ -44,16 +49,20 @@ class Execution:
 
 
 def load_plan(source: Source, changes: Sequence[Change] = ()) -> Plan:
+    return Plan(*load_experiment(source, changes))
+
+
+def load_experiment(source: Source, changes: Sequence[Change]) -> tuple[Experiment, Carried | None]:
     """From an experiment's file, bundled name or mapping, or from a manifest."""
     if isinstance(source, Mapping):
-        return Plan(Experiment(from_python(source, Place("experiment")), changes))
+        return Experiment(from_python(source, Place("experiment")), changes), None
     path = find("experiment", str(source), None)
     if (path / MANIFEST).is_file():
         path /= MANIFEST
     if path.name == MANIFEST or _looks_like_manifest(path):
         manifest = read_manifest(path)
-        return Plan(Experiment(manifest.tree(path), changes), manifest.carried(path))
-    return Plan(Experiment(References().document("experiment", str(source), None), changes))
+        return Experiment(manifest.tree(path), changes), manifest.carried(path)
+    return Experiment(References().document("experiment", str(source), None), changes), None
 
 
 def _looks_like_manifest(path: Path) -> bool:
@@ -68,11 +77,14 @@ def carry_out(plan: Plan, folder: Path, execution: Execution, watcher: Watcher) 
         raise InputError(f"workers must be 1 or more, not {execution.workers}")
 
     def prepare(run: PlannedRun) -> Order:
+        run = replace(run, plugin=run.plugin.for_worker())
         return Order(run, plan.scenario(run.point), plan.settings.trace, plan.settings.time_limit)
 
     store = Store(folder, watcher.tell)
     with store.locked():
-        records = store.begin(plan, execution.overwrite, execution.fresh)
+        foreign = store.is_foreign(plan, execution.overwrite)
+        plan.train(execution.workers, watcher.training)
+        records = store.begin(plan, foreign, execution.fresh)
         missing = [run for run in plan.runs if run.id not in records]
         watcher.progress(len(records), len(plan.runs))
         with closing(dispatch(missing, prepare, execution.workers, execution.cluster)) as finished:
@@ -82,6 +94,7 @@ def carry_out(plan: Plan, folder: Path, execution: Execution, watcher: Watcher) 
                 watcher.progress(len(records), len(plan.runs))
                 # A trace can be large, and the next step should not hold it too.
                 del delivery
+        keep_training(plan, store, execution.figures)
         _write_tables(plan, records, store)
         results = Results(folder)
         write_comparison(results, store)

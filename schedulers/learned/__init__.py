@@ -1,0 +1,1 @@
+"""Learned schedulers and their training. All of it needs the `learn` extra."""

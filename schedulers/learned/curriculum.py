@@ -1,0 +1,83 @@
+"""Which episodes a learner trains and validates on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from soc_sim.model.fields import SEED_LIMIT
+from soc_sim.model.graph import Graph
+from soc_sim.model.scenario import Scenario
+from soc_sim.model.workload import MAX_JOBS
+from soc_sim.schedulers.learned.recipe import PolicyRecipe
+from soc_sim.schedulers.learned.rollout import Setting
+
+VALIDATION_SEEDS = 2 * SEED_LIMIT
+# The paper's mean episode grows from 1,000 to 10,000 over the first half of training.
+_FIRST_SHARE = 0.1
+_JOBS_IN_AN_EPISODE = 10
+_VALIDATION_LENGTHS = 2
+
+
+def training_seed(rng: np.random.Generator) -> int:
+    """Runs take only seeds below the limit."""
+    return SEED_LIMIT + int(rng.integers(2**63))
+
+
+class Curriculum:
+    def __init__(self, scenarios: Sequence[Scenario], recipe: PolicyRecipe) -> None:
+        self._scenarios = [_endless(scenario) for scenario in scenarios]
+        self._recipe = recipe
+        self.job_time = fmean(_shortest_time(g) for s in scenarios for g in s.graphs) or 1.0
+        """Roughly how long a job takes at best."""
+
+    def draw(self, rng: np.random.Generator, progress: float) -> Setting:
+        scenario = self._scenarios[rng.integers(len(self._scenarios))]
+        horizon = self._length(scenario)
+        if self._recipe.early_termination:
+            horizon *= min(1, _FIRST_SHARE + (1 - _FIRST_SHARE) * 2 * progress)
+        if self._recipe.random_lengths and horizon < math.inf:
+            horizon = rng.exponential(horizon)
+        return Setting(scenario, training_seed(rng), horizon)
+
+    def validation(self) -> list[Setting]:
+        settings = []
+        for number in range(max(self._recipe.validation_episodes, len(self._scenarios))):
+            scenario = self._scenarios[number % len(self._scenarios)]
+            horizon = _VALIDATION_LENGTHS * self._usual_length(scenario)
+            settings.append(Setting(scenario, VALIDATION_SEEDS + number, horizon))
+        return settings
+
+    def _length(self, scenario: Scenario) -> float:
+        return self._recipe.episode_time or self._usual_length(scenario)
+
+    def _usual_length(self, scenario: Scenario) -> float:
+        workload = scenario.workload
+        if workload.jobs != MAX_JOBS:
+            return math.inf
+        gaps = [
+            workload.arrivals.mean_gap,
+            workload.arrivals.gap,
+            *(e.period for e in workload.apps),
+        ]
+        gap = 1 / sum(1 / gap for gap in gaps if gap)
+        return _JOBS_IN_AN_EPISODE * max(gap, self.job_time / (workload.capacity or math.inf))
+
+
+def _endless(scenario: Scenario) -> Scenario:
+    """A stream goes on until the episode ends it. Other workloads are an episode as they stand."""
+    workload = scenario.workload
+    if workload.arrivals.process not in ("poisson", "periodic"):
+        return scenario
+    changes = {"jobs": MAX_JOBS, "duration": None}
+    return replace(scenario, workload=workload.model_copy(update=changes))
+
+
+def _shortest_time(graph: Graph) -> float:
+    ends = [0.0] * len(graph.times)
+    for task in graph.order:
+        start = max((ends[parent] for parent, _ in graph.parents[task]), default=0.0)
+        ends[task] = start + min(graph.times[task])
+    return max(ends)

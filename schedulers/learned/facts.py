@@ -1,0 +1,60 @@
+"""What the networks know of an application. Times are in units of the live jobs' typical task."""
+
+from dataclasses import dataclass
+from math import inf
+from statistics import fmean
+
+import numpy as np
+
+from soc_sim.interface import View
+from soc_sim.model.graph import Graph
+from soc_sim.schedulers.ranks import mean_times, upward_ranks
+
+STATUSES = ("blocked", "ready", "queued", "running", "done")
+BLOCKED, READY, QUEUED, RUNNING, DONE = range(len(STATUSES))
+STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    support: np.ndarray
+    """The share of PEs that can run each task."""
+    times: np.ndarray
+    """Columns: mean time, least time, upward rank, heaviest input, heaviest output."""
+    heights: np.ndarray
+    """Edges on the longest path to an exit."""
+    edges: np.ndarray
+    """Rows of (parent, child)."""
+    ranks: list[float]
+    typical_time: float
+
+
+def facts_of(graph: Graph, view: View) -> Facts:
+    least = [min(times) for times in graph.times]
+    ranks = upward_ranks(graph, view)
+    heaviest = [
+        [max((view.mean_transfer_time(volume) for _, volume in edges), default=0) for edges in side]
+        for side in (graph.parents, graph.children)
+    ]
+    heights = [0] * len(least)
+    for task in reversed(graph.order):
+        heights[task] = max((heights[child] + 1 for child, _ in graph.children[task]), default=0)
+    edges = [(task, child) for task, edges in enumerate(graph.children) for child, _ in edges]
+    return Facts(
+        support=(np.array(graph.times) < inf).mean(1),
+        times=np.column_stack([mean_times(graph), least, ranks, *heaviest]),
+        heights=np.array(heights),
+        edges=np.array(edges, dtype=np.int64).reshape(-1, 2),
+        ranks=ranks,
+        typical_time=fmean(least),
+    )
+
+
+def time_scale(facts: list[Facts]) -> float:
+    """Dividing by this lets one network serve workloads in any unit and of any size."""
+    return sum(each.typical_time for each in facts) / len(facts) or 1.0
+
+
+def squash(times: np.ndarray) -> np.ndarray:
+    """Run times span decades, and one slow PE should not drown the rest."""
+    return np.asarray(np.sign(times) * np.log1p(np.abs(times)))

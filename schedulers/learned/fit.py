@@ -1,0 +1,140 @@
+"""The training loop that all learners share: validation, checkpoints, curves and resuming."""
+
+import csv
+import io
+import math
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from soc_sim.errors import InputError
+from soc_sim.model.scenario import Scenario
+from soc_sim.schedulers.learned.layers import one_thread
+from soc_sim.schedulers.learned.learner import Learner, Trainer
+from soc_sim.schedulers.learned.recipe import Recipe
+from soc_sim.schedulers.learned.weights import (
+    Card,
+    Tensors,
+    read_weights,
+    write_atomically,
+    write_weights,
+)
+
+CHECKPOINT = "checkpoint.safetensors"
+CURVE = "curve.csv"
+# Larger tensors are stored at half precision.
+_MOST_EXACT_VALUES = 100_000
+
+Row = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Training:
+    learner: type[Learner]
+    recipe: Recipe
+    scenarios: Sequence[Scenario]
+    trained_on: str
+    key: str
+    """A hash of all of the above. A checkpoint resumes only the training that wrote it."""
+
+
+def fit(training: Training, weights: Path, logs: Path, on_step: Callable[[Row], None]) -> Card:
+    """Writes the weights that validated best."""
+    recipe = training.recipe
+    logs.mkdir(parents=True, exist_ok=True)
+    with one_thread(), closing(training.learner.trainer(recipe, training.scenarios)) as trainer:
+        card = Card(
+            scheduler=training.learner.name,
+            shape=trainer.shape,
+            recipe=recipe.model_dump(),
+            trained_on=training.trained_on,
+        )
+        best, curve = _resume(training, trainer, logs / CHECKPOINT)
+        if not curve:
+            best = _as_stored(trainer)
+            curve = [{"iteration": 0, "tasks": 0, "seconds": 0, "validation": trainer.validate()}]
+        with SummaryWriter(logs / "tensorboard", purge_step=len(curve)) as board:
+            on_step(curve[-1])
+            while len(curve) <= recipe.iterations:
+                curve.append(row := _step(trainer, recipe, curve[-1]))
+                for name, value in row.items():
+                    board.add_scalar(name, value, row["iteration"])
+                if "validation" in row:
+                    best = _as_stored(trainer) if _best_row(curve) is row else best
+                    card.progress = {"key": training.key, "curve": curve}
+                    write_weights(logs / CHECKPOINT, _everything(trainer, best), card)
+                    _write_curve(logs / CURVE, curve)
+                on_step(row)
+    _write_curve(logs / CURVE, curve)
+    kept = _best_row(curve)
+    card.progress = {name: kept[name] for name in ("iteration", "tasks", "validation")}
+    write_weights(weights, best, card)
+    (logs / CHECKPOINT).unlink(missing_ok=True)
+    return card
+
+
+def _step(trainer: Trainer, recipe: Recipe, previous: Row) -> Row:
+    began, done = perf_counter(), int(previous["iteration"])
+    row = {"iteration": done + 1, **trainer.step(done)}
+    row["tasks"] += previous["tasks"]
+    if (done + 1) % recipe.validate_every == 0 or done + 1 == recipe.iterations:
+        row["validation"] = trainer.validate()
+    row["seconds"] = previous["seconds"] + perf_counter() - began
+    return row
+
+
+def _best_row(curve: list[Row]) -> Row:
+    """Of the trained networks, if there are any; the latest wins a tie."""
+    return min(reversed(curve[1:] or curve), key=lambda row: row.get("validation", math.inf))
+
+
+def _as_stored(trainer: Trainer) -> dict[str, torch.Tensor]:
+    return {
+        name: tensor.half() if tensor.numel() > _MOST_EXACT_VALUES else tensor.clone()
+        for name, tensor in trainer.network.state_dict().items()
+    }
+
+
+def _everything(trainer: Trainer, best: Tensors) -> Tensors:
+    moments = trainer.optimiser.state_dict()["state"]
+    groups = {"best": best, "network": trainer.network.state_dict(), "memory": trainer.memory}
+    groups |= {str(number): state for number, state in moments.items()}
+    return {
+        f"{group}/{name}": t for group, tensors in groups.items() for name, t in tensors.items()
+    }
+
+
+def _resume(training: Training, trainer: Trainer, checkpoint: Path) -> tuple[Tensors, list[Row]]:
+    if not checkpoint.exists():
+        return {}, []
+    tensors, card = read_weights(checkpoint, training.learner.name)
+    if card.progress.get("key") != training.key:
+        raise InputError(
+            f"{checkpoint} is from an unfinished training with other settings or code; "
+            "finish that one, delete the file, or choose another --out"
+        )
+    groups: dict[str, dict[str, Any]] = {}
+    for path, tensor in tensors.items():
+        group, name = path.split("/", 1)
+        groups.setdefault(group, {})[name] = tensor
+    trainer.network.load_state_dict(groups["network"])
+    trainer.memory.update(groups.get("memory", {}))
+    moments = {int(number): state for number, state in groups.items() if number.isdecimal()}
+    trainer.optimiser.load_state_dict({**trainer.optimiser.state_dict(), "state": moments})
+    return groups["best"], card.progress["curve"]
+
+
+def _write_curve(path: Path, curve: list[Row]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in curve for name in row)))
+    writer.writeheader()
+    writer.writerows(
+        {name: value for name, value in row.items() if value == value} for row in curve
+    )
+    write_atomically(path, text.getvalue().encode())

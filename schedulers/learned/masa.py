@@ -1,0 +1,147 @@
+"""MASA (Peng and Wang 2023): a graph encoder with self-attention orders tasks for DEFT."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+from soc_sim.interface import Task, View
+from soc_sim.model.fields import AnyCase, Count, NonNegative, Positive, PositiveCount
+from soc_sim.model.scenario import Scenario
+from soc_sim.schedulers.deft import deft_choice
+from soc_sim.schedulers.learned.layers import mlp, sum_by
+from soc_sim.schedulers.learned.methods import SharedArrivals
+from soc_sim.schedulers.learned.ordering import Graphs, OrderingPolicy, Placement
+from soc_sim.schedulers.learned.policy import Policy
+from soc_sim.schedulers.learned.policy_scheduler import PolicyScheduler
+from soc_sim.schedulers.learned.recipe import OrderingRecipe, Share
+from soc_sim.schedulers.learned.returns import (
+    completion_rewards,
+    discounted,
+    job_time_rewards,
+)
+from soc_sim.schedulers.learned.rollout import Episode, mean_jet
+
+
+class MasaRecipe(OrderingRecipe):
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": {
+            "inputs": "paper",
+            "width": 8,
+            "reward": "completions",
+            "iterations": 200,
+            "episodes": 1,
+            "episode_time": 10_000,
+            "random_lengths": True,
+            "validate_every": 10,
+            "learning_rate": 3e-4,
+            "critic_learning_rate": 1e-4,
+            "decay": False,
+            "entropy": 0.1,
+            "epochs": 1,
+            "minibatches": 1,
+            "gradient_norm": 1e9,
+            "normalise": False,
+        }
+    }
+
+    iterations: Count = Field(160, le=10_000_000)
+    learning_rate: Positive = 3e-3
+    entropy: NonNegative = 0.08
+    epochs: PositiveCount = Field(2, le=100)
+    width: PositiveCount = Field(16, le=1024)
+    rounds: Count = Field(3, le=64)
+    reward: Annotated[Literal["job_time", "completions"], AnyCase] = "job_time"
+    rda: bool = True
+    discount: Share = 0.98
+
+
+class MasaNetwork(OrderingPolicy):
+    """Width 8 gives the paper's sizes."""
+
+    def __init__(self, rich: bool, width: int, rounds: int) -> None:
+        super().__init__(rich)
+        self.rounds = rounds
+        self.lift = nn.Linear(self.node_inputs, width)
+        self.f = mlp(width, 2 * width, width)
+        self.g = mlp(width, 2 * width, width)
+        self.query_key_value = nn.Linear(width, 3 * width, bias=False)
+        self.psi = mlp(width, 2 * width, width)
+        self.scorer = mlp(3 * width + self.outlook_inputs, 4 * width, 2 * width, width, 1)
+        self.critic = mlp(width + self.outlook_inputs, 4 * width, 2 * width, 1)
+
+    def place(self, task: Task, view: View) -> Placement:
+        return deft_choice(task, view)
+
+    def forward(self, batch: Graphs) -> tuple[Tensor, Tensor]:
+        x = e = self.lift(self.standardise_nodes(batch.inputs))
+        for _ in range(self.rounds):  # equation 6
+            messages = self.f(e).index_select(0, batch.children)
+            e = x + self.g(sum_by(messages, batch.parents, len(e)))
+        y = self._attend(e, batch)
+        z = sum_by(self.psi(y), batch.snapshot_of_job, len(batch.layout))
+        return self.score(self.scorer, batch, e, y, z), self._value(z, batch)  # equation 9
+
+    def _attend(self, e: Tensor, batch: Graphs) -> Tensor:
+        """Equations 7 and 8, over each job's unfinished tasks."""
+        sizes = torch.bincount(batch.job_of_node)
+        real = torch.arange(int(sizes.max())) < sizes[:, None]
+        places = real.flatten().nonzero()[:, 0]
+        table = e.new_zeros(real.numel(), 3 * e.shape[1]).index_copy(
+            0, places, self.query_key_value(e)
+        )
+        query, key, value = table.view(len(real), 1, real.shape[1], -1).chunk(3, dim=3)
+        output = scaled_dot_product_attention(query, key, value, real[:, None, None])
+        y = sum_by(output.flatten(0, 2).index_select(0, places) * e, batch.job_of_node, len(real))
+        # A mean keeps large jobs on the scale of those that it was trained on.
+        return y / sizes[:, None] if self.rich else y
+
+    def _value(self, z: Tensor, batch: Graphs) -> Tensor:
+        if not self.rich:
+            return self.critic(z.detach())[:, 0]  # type: ignore[no-any-return]
+        rows = batch.layout.nonzero()[:, 0]
+        outlook = sum_by(self.standardise_outlooks(batch.outlooks), rows, len(z))
+        summary = torch.cat([z, outlook / batch.layout.sum(1, keepdim=True)], 1)
+        return self.critic(summary)[:, 0]  # type: ignore[no-any-return]
+
+
+class MasaMethod(SharedArrivals):
+    recipe: MasaRecipe
+
+    @property
+    def group_size(self) -> int:
+        return 8 if self.recipe.reward == "job_time" and self.recipe.rda else 1
+
+    def returns(self, episodes: Sequence[Episode], policy: Policy) -> list[np.ndarray]:
+        recipe, usual = self.recipe, mean_jet(episodes) or 1.0
+        if recipe.reward == "job_time" and recipe.rda:
+            return super().returns(episodes, policy)
+        returns = []
+        for episode in episodes:
+            if recipe.reward == "completions":
+                rewards = completion_rewards(episode, recipe.rda)
+            else:
+                rewards = job_time_rewards(episode, usual)
+            # The episode ends on time, so the critic stands in for what would have followed.
+            count = int(episode.times().searchsorted(episode.horizon))
+            after = 0.0
+            if count < len(episode.steps):
+                with torch.no_grad():
+                    after = policy(policy.collate([episode.steps[count].observation]))[1].item()
+            returns.append(discounted(rewards[:count], recipe.discount, after))
+        return returns
+
+
+class Masa(PolicyScheduler):
+    name = "masa"
+    recipe = MasaRecipe
+    network_class = MasaNetwork
+    method = MasaMethod
+
+    @classmethod
+    def shape(cls, recipe: MasaRecipe, scenarios: Sequence[Scenario]) -> dict[str, Any]:
+        return {"rich": recipe.inputs == "rich", "width": recipe.width, "rounds": recipe.rounds}

@@ -1,0 +1,196 @@
+"""What MASA and Decima share: a graph network orders the ready tasks and a rule maps each."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from soc_sim.interface import Assign, Duplicate, Resource, Task, View
+from soc_sim.schedulers.learned.facts import (
+    BLOCKED,
+    DONE,
+    READY,
+    STATUS_CODES,
+    Facts,
+    facts_of,
+    squash,
+    time_scale,
+)
+from soc_sim.schedulers.learned.layers import Standardise
+from soc_sim.schedulers.learned.policy import Play, Policy, Question
+from soc_sim.schedulers.ranks import PerGraph
+
+PAPER_INPUTS = 6
+RICH_INPUTS = 11
+OUTLOOK_INPUTS = 12
+# Looking again after each pick costs the square of the number of ready tasks.
+_MOST_TASKS_TO_LOOK_AGAIN = 24
+
+Placement = tuple[Resource, float, Task | None]
+
+
+class Snapshot(NamedTuple):
+    facts: list[Facts]
+    statuses: bytes
+    ages: list[float]
+    scale: float
+    ready: list[int]
+    """Positions among all the live jobs' tasks."""
+    outlooks: list[tuple[float, ...]]
+
+
+class Graphs(NamedTuple):
+    """The unfinished tasks of many snapshots, as one forest."""
+
+    inputs: Tensor
+    heights: Tensor
+    parents: Tensor
+    children: Tensor
+    job_of_node: Tensor
+    snapshot_of_job: Tensor
+    ready: Tensor
+    outlooks: Tensor
+    layout: Tensor
+    """[snapshots, most ready tasks], true where `ready` has an entry."""
+
+
+class OrderingPolicy(Policy):
+    """With `rich` inputs, each ready task also shows where the mapper would now put it."""
+
+    def __init__(self, rich: bool) -> None:
+        super().__init__()
+        self.rich = rich
+        self.node_inputs = RICH_INPUTS if rich else PAPER_INPUTS
+        self.outlook_inputs = OUTLOOK_INPUTS if rich else 0
+        self.standardise_nodes = Standardise(self.node_inputs)
+        self.standardise_outlooks = Standardise(self.outlook_inputs)
+        self._facts = PerGraph(facts_of)
+
+    @abstractmethod
+    def place(self, task: Task, view: View) -> Placement:
+        """The mapper: a resource, the finish there, and a parent to copy."""
+
+    def play(self, view: View) -> Play:
+        tasks = list(view.ready)
+        options: list[int] = []
+        while tasks:
+            choice = 0
+            if len(tasks) > 1:
+                if not options or (self.rich and len(tasks) <= _MOST_TASKS_TO_LOOK_AGAIN):
+                    snapshot, options = self._snapshot(tasks, view), list(range(len(tasks)))
+                choice = yield Question(snapshot, options, tasks)
+                options = options[:choice] + options[choice + 1 :]
+            task, tasks = tasks[choice], tasks[:choice] + tasks[choice + 1 :]
+            resource, _, copied = self.place(task, view)
+            if copied is not None:
+                yield Duplicate(copied, resource)
+            yield Assign(task, resource)
+
+    def _snapshot(self, ready: Sequence[Task], view: View) -> Snapshot:
+        jobs, now = view.jobs, view.now
+        facts = {job: self._facts(job.graph, view) for job in jobs}
+        first, size = {}, 0
+        for job in jobs:
+            first[job], size = size, size + len(job.tasks)
+        return Snapshot(
+            list(facts.values()),
+            bytes([STATUS_CODES[task.status] for job in jobs for task in job.tasks]),
+            [now - job.admitted for job in jobs],
+            time_scale(list(facts.values())),
+            [first[task.job] + task.index for task in ready],
+            self._outlooks(ready, [facts[t.job].ranks[t.index] for t in ready], view),
+        )
+
+    def _outlooks(
+        self, ready: Sequence[Task], ranks: list[float], view: View
+    ) -> list[tuple[float, ...]]:
+        if not self.rich:
+            return []
+        now = view.now
+        places = [self.place(task, view) for task in ready]
+        earliest, highest = min(finish for _, finish, _ in places), max(ranks)
+        backlog = sum(view.free_at(pe) - now for pe in view.resources) / len(view.resources)
+        wanted = [resource for resource, _, _ in places]
+        outlooks: list[tuple[float, ...]] = []
+        for task, rank, (resource, finish, copied) in zip(ready, ranks, places, strict=True):
+            times = task.job.graph.times[task.index]
+            run_time, free = times[resource.index], view.free_at(resource)
+            others = [pe for pe in view.candidates(task) if pe is not resource]
+            elsewhere = view.best_slot(task, others).finish if others else finish + run_time
+            outlooks.append(
+                (
+                    finish - now,
+                    finish - earliest,
+                    rank - highest,
+                    run_time,
+                    run_time - min(times),
+                    finish - run_time - free,
+                    free - now,
+                    elsewhere - finish,
+                    backlog,
+                    # The rest are counts, not times.
+                    copied is not None,
+                    wanted.count(resource) - 1,
+                    len(ready),
+                )
+            )
+        return outlooks
+
+    def collate(self, observations: Sequence[Snapshot]) -> Graphs:
+        facts = [each for snapshot in observations for each in snapshot.facts]
+        status = np.frombuffer(b"".join([snapshot.statuses for snapshot in observations]), np.uint8)
+        sizes = np.array([len(each.ranks) for each in facts])
+        job_counts = [len(snapshot.facts) for snapshot in observations]
+        snapshot_of_job = np.repeat(np.arange(len(observations)), job_counts)
+        scales = np.array([snapshot.scale for snapshot in observations])
+        first_node = sizes.cumsum() - sizes
+        unfinished = status != DONE
+        renumbered = unfinished.cumsum() - 1
+        job = np.repeat(np.arange(len(facts)), sizes)[unfinished]
+        status = status[unfinished]
+
+        scale = scales[snapshot_of_job]
+        ages = np.array([age for snapshot in observations for age in snapshot.ages]) / scale
+        times = np.concatenate([each.times for each in facts])[unfinished] / scale[job, None]
+        shares = [np.bincount(job, status == kind) / sizes for kind in (BLOCKED, READY)]
+        of_job = np.column_stack([*shares, squash(ages), np.log(np.bincount(job))])[job]
+        support = np.concatenate([each.support for each in facts])[unfinished]
+        inputs = np.column_stack(
+            [support, squash(times[:, 0]), status, of_job, squash(times[:, 1:])]
+        )
+
+        edges = np.concatenate([each.edges for each in facts])
+        edges = edges + np.repeat(first_node, [len(each.edges) for each in facts])[:, None]
+        edges = renumbered[edges[unfinished[edges[:, 0]]]]
+
+        counts = np.array([len(snapshot.ready) for snapshot in observations])
+        ready = np.array([node for snapshot in observations for node in snapshot.ready])
+        ready += np.repeat(first_node[np.cumsum(job_counts) - job_counts], counts)
+        outlooks = np.array([row for snapshot in observations for row in snapshot.outlooks], float)
+        outlooks = outlooks.reshape(len(ready), self.outlook_inputs)
+        outlooks[:, :-3] /= np.repeat(scales, counts)[:, None]
+        arrays = (
+            inputs[:, : self.node_inputs].astype(np.float32),
+            np.concatenate([each.heights for each in facts])[unfinished],
+            edges[:, 0].copy(),
+            edges[:, 1].copy(),
+            job,
+            snapshot_of_job,
+            renumbered[ready],
+            squash(outlooks).astype(np.float32),
+            np.arange(counts.max()) < counts[:, None],
+        )
+        return Graphs(*map(torch.from_numpy, arrays))
+
+    def score(
+        self, scorer: torch.nn.Module, batch: Graphs, nodes: Tensor, y: Tensor, z: Tensor
+    ) -> Tensor:
+        """Scores each ready task from its own, its job's and the whole system's embedding."""
+        job = batch.job_of_node[batch.ready]
+        outlooks = self.standardise_outlooks(batch.outlooks)
+        parts = [nodes[batch.ready], y[job], z[batch.snapshot_of_job[job]], outlooks]
+        scores: Tensor = scorer(torch.cat(parts, 1))[:, 0]
+        return scores.new_zeros(batch.layout.shape).masked_scatter(batch.layout, scores)

@@ -1,0 +1,128 @@
+"""After SCARL (Cheong et al. 2019): attention points at a ready task, then at a PE for it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from soc_sim.interface import Assign, Resource, Task, View
+from soc_sim.model.fields import Count, Positive, PositiveCount
+from soc_sim.schedulers.learned.facts import facts_of, time_scale
+from soc_sim.schedulers.learned.layers import MASKED, mlp, padded
+from soc_sim.schedulers.learned.methods import CompletionMethod
+from soc_sim.schedulers.learned.policy import Play, Policy, Question
+from soc_sim.schedulers.learned.policy_scheduler import PolicyScheduler
+from soc_sim.schedulers.learned.recipe import CompletionRecipe
+from soc_sim.schedulers.ranks import PerGraph
+
+_WIDTH = 32
+_TASK_INPUTS = 5
+_PE_INPUTS = 3
+# Attention costs the square of the number of ready tasks, so the rest wait their turn.
+_MOST_TASKS_IN_VIEW = 64
+
+Vector = tuple[float, ...]
+
+
+class ScarlRecipe(CompletionRecipe):
+    iterations: Count = Field(160, le=10_000_000)
+    learning_rate: Positive = 3e-3
+    minibatches: PositiveCount = Field(8, le=1024)
+
+
+class Sets(NamedTuple):
+    tasks: list[Vector]
+    pes: list[Vector]
+    focus: Vector
+    """The task chosen last."""
+    wants_pe: bool
+
+
+class Attention(nn.Module):
+    def __init__(self, query_width: int) -> None:
+        super().__init__()
+        self.items = nn.Linear(_WIDTH, _WIDTH, bias=False)
+        self.query = nn.Linear(query_width, _WIDTH)
+        self.weigh = nn.Linear(_WIDTH, 1, bias=False)
+
+    def forward(self, items: Tensor, query: Tensor) -> Tensor:
+        scores: Tensor = self.weigh(torch.tanh(self.items(items) + self.query(query)[:, None]))
+        return scores[..., 0]
+
+    def pool(self, items: Tensor, real: Tensor, query: Tensor) -> Tensor:
+        shares: Tensor = self(items, query).masked_fill(~real, MASKED).softmax(1)
+        return (shares[..., None] * items).sum(1)
+
+
+class ScarlNetwork(Policy):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed_task = mlp(_TASK_INPUTS, _WIDTH, _WIDTH, activation=nn.Tanh)
+        self.embed_pe = mlp(_PE_INPUTS, _WIDTH, _WIDTH, activation=nn.Tanh)
+        self.pool_tasks, self.pool_pes = Attention(_WIDTH), Attention(_WIDTH)
+        self.point_at_task, self.point_at_pe = Attention(3 * _WIDTH), Attention(3 * _WIDTH)
+        self._facts = PerGraph(facts_of)
+
+    def play(self, view: View) -> Play:
+        tasks = list(view.ready)
+        if not tasks:
+            return
+        scale = time_scale([self._facts(job.graph, view) for job in view.jobs])
+        vectors = [self._task_inputs(task, view, scale) for task in tasks]
+        focus: Vector = (0.0,) * _TASK_INPUTS
+        pes: list[Vector]
+        while tasks:
+            shown, choice = vectors[:_MOST_TASKS_IN_VIEW], 0
+            if len(shown) > 1:
+                pes = [((view.free_at(pe) - view.now) / scale, 0.0, 0.0) for pe in view.resources]
+                choice = yield Question(Sets(shown, pes, focus, False), range(len(shown)), tasks[:])
+            task, focus = tasks.pop(choice), vectors.pop(choice)
+            candidates, choice = view.candidates(task), 0
+            if len(candidates) > 1:
+                pes = [_pe_inputs(task, pe, view, scale) for pe in candidates]
+                options = range(len(pes))
+                choice = yield Question(Sets(shown, pes, focus, True), options, [task] * len(pes))
+            yield Assign(task, candidates[choice])
+
+    def _task_inputs(self, task: Task, view: View, scale: float) -> Vector:
+        job = task.job
+        mean, least, rank, _, _ = self._facts(job.graph, view).times[task.index].tolist()
+        age = view.now - job.admitted
+        return mean / scale, least / scale, rank / scale, age / scale, job.tasks_left
+
+    def collate(self, observations: Sequence[Sets]) -> tuple[Tensor, ...]:
+        tasks, real_tasks = padded([sets.tasks for sets in observations], _TASK_INPUTS)
+        pes, real_pes = padded([sets.pes for sets in observations], _PE_INPUTS)
+        focus = torch.tensor([sets.focus for sets in observations])
+        wants_pe = torch.tensor([[sets.wants_pe] for sets in observations])
+        return tasks.log1p(), real_tasks, pes.log1p(), real_pes, focus.log1p(), wants_pe
+
+    def forward(self, batch: tuple[Tensor, ...]) -> tuple[Tensor, None]:
+        tasks, real_tasks, pes, real_pes, focus, wants_pe = batch
+        tasks, pes, focus = self.embed_task(tasks), self.embed_pe(pes), self.embed_task(focus)
+        pooled = (
+            self.pool_tasks.pool(tasks, real_tasks, focus),
+            self.pool_pes.pool(pes, real_pes, focus),
+        )
+        query = torch.cat([focus, *pooled], 1)
+        width = max(tasks.shape[1], pes.shape[1])
+        at_task, at_pe = (
+            nn.functional.pad(scores, (0, width - scores.shape[1]))
+            for scores in (self.point_at_task(tasks, query), self.point_at_pe(pes, query))
+        )
+        return torch.where(wants_pe, at_pe, at_task), None
+
+
+def _pe_inputs(task: Task, pe: Resource, view: View, scale: float) -> Vector:
+    now = view.now
+    times = (view.free_at(pe) - now, view.run_time(task, pe), view.inputs_at(task, pe) - now)
+    return times[0] / scale, times[1] / scale, times[2] / scale
+
+
+class Scarl(PolicyScheduler):
+    name = "scarl"
+    recipe = ScarlRecipe
+    network_class = ScarlNetwork
+    method = CompletionMethod

@@ -1,0 +1,154 @@
+"""After SoCRATES (Sung and Ryu 2021): one flat actor-critic picks a PE for each ready task."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from math import log1p
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
+
+from soc_sim.errors import InputError, some
+from soc_sim.interface import Assign, Job, Task, View
+from soc_sim.model.fields import Count, NonNegative, Positive, PositiveCount
+from soc_sim.model.scenario import Scenario
+from soc_sim.schedulers.learned.facts import STATUS_CODES, STATUSES, facts_of
+from soc_sim.schedulers.learned.methods import CompletionMethod
+from soc_sim.schedulers.learned.policy import Play, Policy, Question
+from soc_sim.schedulers.learned.policy_scheduler import PolicyScheduler
+from soc_sim.schedulers.learned.recipe import CompletionRecipe
+from soc_sim.schedulers.learned.rollout import Setting
+from soc_sim.schedulers.ranks import PerGraph
+
+TRUNK = (512, 256)
+_ASKED, _WAITING, _PARENTS_LEFT, _FIRST_PE = range(len(STATUSES), len(STATUSES) + 4)
+
+
+class SocratesRecipe(CompletionRecipe):
+    iterations: Count = Field(160, le=10_000_000)
+    learning_rate: Positive = 3e-4
+    entropy: NonNegative = 0.12
+    minibatches: PositiveCount = Field(12, le=1024)
+    job_slots: PositiveCount = Field(3, le=64)
+
+
+class Sparse(NamedTuple):
+    """The input vector's entries that are not zero, and the output row that is asked for."""
+
+    places: list[int]
+    values: list[float]
+    row: int
+
+
+class SocratesNetwork(Policy):
+    """The asking task's job takes the first slot and the oldest other jobs the rest."""
+
+    def __init__(self, pes: list[str], apps: dict[str, list[str]], job_slots: int) -> None:
+        super().__init__()
+        self.pes, self.apps, self.job_slots = pes, apps, job_slots
+        sizes = [len(tasks) for tasks in apps.values()]
+        self._first_row = dict(zip(apps, accumulate([0, *sizes]), strict=False))
+        self._app_number = {name: number for number, name in enumerate(apps)}
+        self._task_width = _FIRST_PE + len(pes)
+        self._job_width = 2 + len(apps) + max(sizes) * self._task_width
+        self._facts = PerGraph(facts_of)
+        # A linear layer, stored so that the many zero inputs cost nothing.
+        self.inputs = nn.Parameter(torch.empty(job_slots * self._job_width, TRUNK[0]))
+        nn.init.normal_(self.inputs, std=0.05)
+        self.bias = nn.Parameter(torch.zeros(TRUNK[0]))
+        self.trunk = nn.Sequential(nn.ReLU(), nn.Linear(*TRUNK), nn.ReLU())
+        self.actor = nn.Linear(TRUNK[1], sum(sizes) * len(pes))
+        self.critic = nn.Linear(TRUNK[1], 1)
+
+    def play(self, view: View) -> Play:
+        for task in view.ready:
+            candidates, choice = view.candidates(task), 0
+            if len(candidates) > 1:
+                options = [pe.index for pe in candidates]
+                choice = yield Question(self._observe(task, view), options, [task] * len(options))
+            yield Assign(task, candidates[choice])
+
+    def _observe(self, asking: Task, view: View) -> Sparse:
+        others = [job for job in view.jobs if job is not asking.job][: self.job_slots - 1]
+        seen = Sparse([], [], self._first_row[asking.job.app] + asking.index)
+        for slot, job in enumerate([asking.job, *others]):
+            self._describe(job, slot * self._job_width, view, seen)
+        seen.places.append(2 + len(self.apps) + asking.index * self._task_width + _ASKED)
+        seen.values.append(1.0)
+        return seen
+
+    def _describe(self, job: Job, place: int, view: View, seen: Sparse) -> None:
+        facts, now = self._facts(job.graph, view), view.now
+        scale = facts.typical_time or 1.0
+        places, values, _ = seen
+        first, depth = place + 2 + len(self.apps), 0
+        for task in job.tasks:
+            here, status = first + task.index * self._task_width, task.status
+            places.append(here + STATUS_CODES[status])
+            values.append(1.0)
+            if status == "blocked":
+                places.append(here + _PARENTS_LEFT)
+                values.append(log1p(task.parents_left))
+                continue
+            if status != "done":
+                depth = max(depth, facts.heights[task.index])
+            for copy in view.executions(task):
+                places += (here + _FIRST_PE + copy.resource.index, here + _WAITING)
+                values += (1.0, log1p(max(copy.finish - now, 0) / scale))
+        places += (place, place + 1, place + 2 + self._app_number[job.app])
+        values += (log1p(depth), log1p((now - job.admitted) / scale), 1.0)
+
+    def collate(self, observations: Sequence[Sparse]) -> tuple[Tensor, ...]:
+        arrays = (
+            np.array([place for seen in observations for place in seen.places]),
+            np.array([value for seen in observations for value in seen.values], np.float32),
+            np.cumsum([0, *(len(seen.places) for seen in observations[:-1])]),
+            np.array([seen.row for seen in observations]),
+        )
+        return tuple(map(torch.from_numpy, arrays))
+
+    def forward(self, batch: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+        places, values, offsets, rows = batch
+        first = embedding_bag(places, self.inputs, offsets, mode="sum", per_sample_weights=values)
+        hidden = self.trunk(first + self.bias)
+        scores = self.actor(hidden).view(len(rows), -1, len(self.pes))
+        return scores[torch.arange(len(rows)), rows], self.critic(hidden)[:, 0]
+
+
+class SocratesMethod(CompletionMethod):
+    def settings(self, rng: np.random.Generator, progress: float, count: int) -> list[Setting]:
+        return [s._replace(start_full=True) for s in super().settings(rng, progress, count)]
+
+
+class Socrates(PolicyScheduler):
+    name = "socrates"
+    recipe = SocratesRecipe
+    network_class = SocratesNetwork
+    method = SocratesMethod
+
+    @classmethod
+    def shape(cls, recipe: SocratesRecipe, scenarios: Sequence[Scenario]) -> dict[str, Any]:
+        apps = {g.name: list(g.task_names) for scenario in scenarios for g in scenario.graphs}
+        pes = list(scenarios[0].machine.names)
+        if any(_misfit(pes, apps, scenario) for scenario in scenarios):
+            raise InputError("one socrates network cannot span different PEs or task lists")
+        return {"pes": pes, "apps": apps, "job_slots": recipe.job_slots}
+
+    def check_fit(self, scenario: Scenario) -> None:
+        if problem := _misfit(self.network.pes, self.network.apps, scenario):
+            raise InputError(
+                f"the weights in {self._source.name} do not fit: {problem}. A socrates network "
+                "serves only the PEs and applications that it was trained on; add 'train: {}'"
+            )
+
+
+def _misfit(pes: list[str], apps: dict[str, list[str]], scenario: Scenario) -> str:
+    if list(scenario.machine.names) != pes:
+        return f"they are for the PEs {some(pes, 16)}"
+    for graph in scenario.graphs:
+        if apps.get(graph.name) != list(graph.task_names):
+            return f"they know {some(apps)}, not this {graph.name!r}"
+    return ""

@@ -1,0 +1,81 @@
+"""Weights files: safetensors, with a card that says what they are and how they were made."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from soc_sim.errors import InputError
+
+WEIGHTS_VERSION = 1
+_CARD = "soc_sim"
+
+Tensors = Mapping[str, torch.Tensor]
+
+
+class Card(BaseModel):
+    version: int = WEIGHTS_VERSION
+    scheduler: str
+    shape: dict[str, Any]
+    """What the network is built from."""
+    recipe: dict[str, Any]
+    trained_on: str
+    progress: dict[str, Any] = {}
+    checksum: str = ""
+
+
+def write_weights(path: Path, tensors: Tensors, card: Card) -> None:
+    """Atomically, so that an interrupt leaves the old file or the new one."""
+    tensors = {name: tensor.detach().clone().contiguous() for name, tensor in tensors.items()}
+    card = card.model_copy(update={"checksum": _checksum(tensors, card)})
+    write_atomically(path, save(tensors, {_CARD: json.dumps(card.model_dump())}))
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    staging = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        staging.write_bytes(content)
+        staging.replace(path)
+    finally:
+        staging.unlink(missing_ok=True)
+
+
+def read_weights(path: Path, scheduler: str) -> tuple[dict[str, torch.Tensor], Card]:
+    try:
+        with safe_open(path, "pt") as file:
+            described = json.loads(file.metadata()[_CARD])
+            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+        version = int(described["version"])
+        card = Card.model_validate(described) if version <= WEIGHTS_VERSION else None
+        intact = card is None or card.checksum == _checksum(tensors, card)
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError):
+        raise damaged(path, "it is not a safetensors file that soc_sim wrote") from None
+    if card is None:
+        raise InputError(
+            f"{path}: weights format version {version} is newer than this soc_sim reads "
+            f"(version {WEIGHTS_VERSION}); upgrade soc_sim"
+        )
+    if not intact:
+        raise damaged(path, "its checksum does not match")
+    if card.scheduler != scheduler:
+        raise InputError(f"{path} holds weights for {card.scheduler!r}, not for {scheduler!r}")
+    return tensors, card
+
+
+def damaged(path: Path, symptom: str) -> InputError:
+    return InputError(f"cannot use the weights in {path}: {symptom}; restore or retrain them")
+
+
+def _checksum(tensors: Tensors, card: Card) -> str:
+    content = hashlib.sha256(json.dumps(card.shape, sort_keys=True).encode())
+    for name in sorted(tensors):
+        content.update(name.encode())
+        content.update(tensors[name].numpy().tobytes())
+    return content.hexdigest()

@@ -1,0 +1,86 @@
+"""The `train` command."""
+
+import sys
+from pathlib import Path
+
+from soc_sim.cli.console import INTERRUPTED, progress_bar
+from soc_sim.errors import InputError, unknown
+from soc_sim.formats.experiment import Change, Experiment
+from soc_sim.formats.overrides import entry_name, parse_assignment, set_path
+from soc_sim.formats.tree import Place, PlacedDict
+from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.study.learning import Trainings
+from soc_sim.study.plugins import PluginLoader
+from soc_sim.study.study import load_experiment
+from soc_sim.study.training_outputs import CURVE, draw_curves
+
+
+def train_scheduler(source: str, name: str, out: Path, settings: list[str]) -> int:
+    changes = [parse_assignment(text) for text in settings]
+    own = [change for change in changes if change[0].startswith("train.")]
+    experiment, _ = load_experiment(source, [change for change in changes if change not in own])
+    points = list(experiment.points())
+    plugin = PluginLoader().load(_entry(experiment, name, own), Place(f"--scheduler {name}"))
+    trainings = Trainings(points, lambda number: points[number].scenario())
+    training = trainings.training(plugin, 0, across_all=True)
+    for scenario in training.scenarios:
+        plugin.check_platform(scenario)
+    if out.is_dir() or (out.exists() and out.suffix != ".safetensors"):
+        raise InputError(f"--out {out} is not a weights file; name one, such as {name}.safetensors")
+
+    from filelock import FileLock
+
+    from soc_sim.schedulers.learned.fit import Row, fit
+
+    logs = out.with_name(f"{out.stem}.training")
+    logs.mkdir(parents=True, exist_ok=True)
+    bar = progress_bar()
+    task = bar.add_task(name, total=training.recipe.iterations)
+
+    def show(row: Row) -> None:
+        bar.update(task, completed=row["iteration"])
+        if "validation" in row:
+            bar.update(task, description=f"{name}, validation {row['validation']:.4g}")
+
+    print(f"Training {name} on {training.trained_on}", file=sys.stderr)
+    try:
+        with FileLock(logs / ".lock"), bar:
+            card = fit(training, logs / out.name, logs, show)
+            if out.exists():
+                out.replace(kept := out.with_name(f"{out.stem}.previous{out.suffix}"))
+                print(f"The weights that were in {out} are now in {kept}.", file=sys.stderr)
+            (logs / out.name).replace(out)
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command to resume from the checkpoint.", file=sys.stderr)
+        return INTERRUPTED
+    draw_curves({"": {name: logs / CURVE}}, [name], training.scenarios[0], logs / "curve.png")
+    best = card.progress
+    print(f"Wrote {out}: validation {best['validation']:.4g}, at iteration {best['iteration']}.")
+    print(f"The learning curve and TensorBoard logs are in {logs}")
+    return 0
+
+
+def _entry(experiment: Experiment, name: str, changes: list[Change]) -> PlacedDict:
+    """The experiment's own entry for the scheduler gives the recipe, if it has one."""
+    place = Place(f"--scheduler {name}")
+    listed = next(experiment.points()).tree["schedulers"]
+    entries = [
+        e for e in (listed if isinstance(listed, list) else [listed]) if isinstance(e, PlacedDict)
+    ]
+    named = [e for e in entries if entry_name(e) == name] or [
+        e for e in entries if e.get("name") == name
+    ]
+    if len(named) > 1:
+        raise place.error(
+            f"the experiment has several; name one by its label, such as {entry_name(named[0])!r}"
+        )
+    entry = named[0].clone() if named else PlacedDict(place)
+    entry.pop("weights", None)
+    if not named:
+        entry.put("name", name, place)
+    learned = [key for key, bundled in BUNDLED.items() if bundled.learned]
+    if entry.get("name") not in learned:
+        raise place.error(unknown("learned scheduler", entry.get("name"), learned))
+    for change in changes:
+        entry = set_path(entry, *change)
+    return entry

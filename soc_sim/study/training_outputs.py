@@ -1,0 +1,53 @@
+"""What a study keeps of the training that it needed."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from soc_sim.model.scenario import Scenario
+from soc_sim.results.metric_names import describe, short_names
+from soc_sim.study.plan import Plan, run_stem
+from soc_sim.study.store import Store
+from soc_sim.study.training_cache import WEIGHTS, folder_of
+
+CURVE = "curve.csv"
+
+
+def keep_training(plan: Plan, store: Store, draw: bool) -> None:
+    """Copies each training's weights and curve out of the cache, which users may clear."""
+    covered: dict[tuple[str, Path], set[int]] = {}
+    for run in plan.runs:
+        if run.plugin.training:
+            covered.setdefault((run.plugin.label, folder_of(run.plugin.training)), set()).add(
+                run.point
+            )
+    names = short_names(plan.experiment.swept)
+    curves: dict[str, dict[str, Path]] = {}
+    for (label, folder), points in covered.items():
+        first, *others = (plan.points[number].values for number in sorted(points))
+        common = {p: value for p, value in first.items() if all(o[p] == value for o in others)}
+        with store.staged(f"training/{run_stem(common, label)}") as staging:
+            staging.mkdir()
+            for name in (WEIGHTS, CURVE):
+                shutil.copyfile(folder / name, staging / name)
+        title = ", ".join(f"{names[path]} {value}" for path, value in common.items())
+        curves.setdefault(title, {})[label] = folder / CURVE
+    if curves and draw:
+        with store.staged("figures/training.png") as path:
+            draw_curves(curves, plan.labels, plan.scenario(0), path)
+
+
+def draw_curves(
+    curves: Mapping[str, Mapping[str, Path]], labels: Sequence[str], scenario: Scenario, path: Path
+) -> None:
+    from soc_sim.plots.learning_curves import learning_curves
+    from soc_sim.plots.style import save
+
+    frames = {
+        title: {label: pd.read_csv(file) for label, file in files.items()}
+        for title, files in curves.items()
+    }
+    objective = describe("mean_jet").label(scenario.platform.time_unit)
+    save(learning_curves(frames, labels, objective), path)
