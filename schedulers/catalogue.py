@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 # The modules that each optional part of the install brings.
 EXTRAS = MappingProxyType({"learn": ("torch", "safetensors", "tensorboard")})
+BOTH = ("PEs", "clusters")
 
 
 class Entry(NamedTuple):
     target: str
     summary: str
     extra: str | None = None
+    serves: tuple[str, ...] = ("PEs",)
 
     @property
     def learned(self) -> bool:
@@ -19,11 +21,15 @@ class Entry(NamedTuple):
 
 BUNDLED = MappingProxyType(
     {
-        "random": Entry("ready_rules:Random", "any resource that can run the task"),
-        "round_robin": Entry("ready_rules:RoundRobin", "the resources in turn"),
-        "met": Entry("ready_rules:MinimumExecutionTime", "minimum execution time"),
-        "eft": Entry("ready_rules:EarliestFinishTime", "earliest finish, tasks in order"),
-        "etf": Entry("etf:EarliestTaskFirst", "the (task, resource) pair that finishes first"),
+        "random": Entry("ready_rules:Random", "any resource that can run the task", None, BOTH),
+        "round_robin": Entry("ready_rules:RoundRobin", "the resources in turn", None, BOTH),
+        "met": Entry("ready_rules:MinimumExecutionTime", "minimum execution time", None, BOTH),
+        "eft": Entry(
+            "ready_rules:EarliestFinishTime", "earliest finish, tasks in order", None, BOTH
+        ),
+        "etf": Entry(
+            "etf:EarliestTaskFirst", "the (task, resource) pair that finishes first", None, BOTH
+        ),
         "heft": Entry("heft:Heft", "plans each job by upward rank, filling gaps"),
         "heft_rt": Entry("ready_rules:RuntimeHeft", "run-time HEFT over the ready tasks"),
         "deft": Entry("deft:Deft", "HEFT's order, duplicating parents"),
@@ -31,5 +37,12 @@ BUNDLED = MappingProxyType(
         "decima": Entry("learned.decima:Decima", "learned order over earliest finish", "learn"),
         "socrates": Entry("learned.socrates:Socrates", "a flat network picks each PE", "learn"),
         "scarl": Entry("learned.scarl:Scarl", "attention picks each task and its PE", "learn"),
+        "mhdnnl": Entry(
+            "learned.mhdnnl:Mhdnnl",
+            "the best of eight networks' plans for a batch",
+            "learn",
+            ("clusters",),
+        ),
+        "mopso": Entry("mopso:Mopso", "a particle swarm on latency and energy", None, BOTH),
     }
 )

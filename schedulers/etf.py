@@ -17,7 +17,8 @@ class EarliestTaskFirst:
 
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
         ready = view.ready
-        return _by_resource(ready, view) if len(ready) > _MANY_TASKS else _by_task(ready, view)
+        many_on_pes = len(ready) > _MANY_TASKS and not ready[0].job.graph.batch
+        return _by_resource(ready, view) if many_on_pes else _by_task(ready, view)
 
 
 def _by_task(ready: Sequence[Task], view: View) -> Iterator[Assign]:

@@ -19,7 +19,7 @@ from soc_sim.formats.suspicions import suspicions
 from soc_sim.formats.tree import Place, PlacedDict, from_python
 from soc_sim.interface import Scheduler
 from soc_sim.model.fields import SEED_LIMIT
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.scenario import AnyScenario
 from soc_sim.results.outcome import measure
 from soc_sim.study.learning import Trainings, trained_plugins
 from soc_sim.study.plugins import Plugin, PluginLoader
@@ -77,6 +77,7 @@ def simulate(
     seed: int = 0,
     *,
     trace: bool = True,
+    objective: Mapping[str, float] | None = None,
 ) -> Run:
     """One run, in this process. A scheduler's exception is not caught.
 
@@ -85,16 +86,18 @@ def simulate(
     """
     if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed < SEED_LIMIT:
         raise InputError(f"the seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
-    scenario = scenario_of(platform, workload)
+    scenario = scenario_of(platform, workload, objective)
     with ExitStack() as stack:
         if isinstance(scheduler, str | Mapping | type) or not hasattr(scheduler, "decide"):
             plugin = _plugin_for(scheduler, scenario)
-            label, instance = plugin.label, stack.enter_context(plugin.built())
+            label, overhead = plugin.label, plugin.overhead
+            instance = stack.enter_context(plugin.built())
         else:
-            label, instance = type(scheduler).__name__, scheduler
-        outcome = measure(scenario, instance, int(seed), trace=trace, label=label)
-    tables: dict[str, Any] = {"apps": outcome.apps, "resources": outcome.resources}
-    tables |= outcome.tables
+            label, overhead, instance = type(scheduler).__name__, None, scheduler
+        outcome = measure(
+            scenario, instance, int(seed), trace=trace, label=label, overhead=overhead
+        )
+    tables: dict[str, Any] = {**outcome.details, **outcome.tables}
 
     def table(name: str) -> pd.DataFrame | None:
         return pd.DataFrame(tables[name], copy=False) if name in tables else None
@@ -103,17 +106,19 @@ def simulate(
     return Run(label, summary, scenario, table)
 
 
-def scenario_of(platform: Source, workload: Source) -> Scenario:
+def scenario_of(platform: Source, workload: Source, objective: object = None) -> AnyScenario:
     if not isinstance(workload, Mapping) or workload.keys() & {"tasks", "random_dag"}:
         workload = {"apps": [workload]}
-    given = from_python({"platform": platform, "workload": workload}, _ARGUMENTS)
+    given = from_python(
+        {"platform": platform, "workload": workload, "objective": objective}, _ARGUMENTS
+    )
     tree: PlacedDict = References().inline("", given, _ARGUMENTS)
     scenario = load_scenario(tree)
     _warn(suspicions(scenario, tree), InputWarning)
     return scenario
 
 
-def _plugin_for(scheduler: object, scenario: Scenario) -> Plugin:
+def _plugin_for(scheduler: object, scenario: AnyScenario) -> Plugin:
     plugin = PluginLoader().load(from_python(scheduler, _ARGUMENTS), _ARGUMENTS)
     plugin.check_platform(scenario)
     plugin = Trainings([Point({}, PlacedDict(_ARGUMENTS))], lambda _: scenario).settle(plugin, 0)

@@ -9,9 +9,10 @@ import numpy as np
 
 from soc_sim.api import Source, scenario_of
 from soc_sim.engine.simulation import Simulation
-from soc_sim.errors import SchedulerError, missing_extra
+from soc_sim.errors import InputError, SchedulerError, missing_extra
 from soc_sim.interface import Assign, Event, JobAdmitted, JobFinished, Task, TaskReady, View
 from soc_sim.model.fields import SEED_LIMIT
+from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.learned.facts import facts_of, time_scale
 from soc_sim.schedulers.ranks import PerGraph
 
@@ -56,7 +57,10 @@ class SchedulingEnv(gymnasium.Env[np.ndarray, np.int64]):
     """One step gives the first ready task to a PE. An episode is one run of the workload."""
 
     def __init__(self, platform: Source, workload: Source) -> None:
-        self._scenario = scenario_of(platform, workload)
+        scenario = scenario_of(platform, workload)
+        if not isinstance(scenario, Scenario):
+            raise InputError("SchedulingEnv is for platforms of PEs, not clusters")
+        self._scenario = scenario
         self._observer = _Observer()
         pes = len(self._scenario.machine.names)
         self.action_space = gymnasium.spaces.Discrete(pes)

@@ -24,7 +24,7 @@ class Scheduler(Protocol):
 
 
 class Resource(Protocol):
-    """A processing element."""
+    """A processing element or a cluster."""
 
     @property
     def name(self) -> str: ...
@@ -135,6 +135,9 @@ class View(Protocol):
 
     def run_time(self, task: Task, resource: Resource) -> float:
         """The profiled time; infinite where the task cannot run."""
+
+    def energy(self, task: Task, resource: Resource) -> float:
+        """The joules that running it there should take."""
 
     def transfer_time(self, volume: float, source: Resource, target: Resource) -> float: ...
 

@@ -191,7 +191,7 @@ def test_polling_ends_with_the_work_and_cannot_hide_a_stall(monkeypatch):
             for task in view.ready if self.works else ():
                 yield Assign(task, view.resources[0])
 
-    monkeypatch.setattr("soc_sim.engine.simulation.MOST_WAKE_UPS_WITHOUT_WORK", 100)
+    monkeypatch.setattr("soc_sim.engine.wake_ups.MOST_WITHOUT_WORK", 100)
     assert simulate(cpus(), one_task(500), Poller).summary["makespan"] == 500
     with pytest.raises(SchedulerError, match="stalled"):
         simulate(cpus(), CHAIN, Poller(works=False))

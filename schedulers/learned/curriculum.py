@@ -7,8 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
+from soc_sim.model.bounds import critical_path
 from soc_sim.model.fields import SEED_LIMIT
-from soc_sim.model.graph import Graph
 from soc_sim.model.scenario import Scenario
 from soc_sim.model.workload import MAX_JOBS
 from soc_sim.schedulers.learned.recipe import PolicyRecipe
@@ -30,7 +30,7 @@ class Curriculum:
     def __init__(self, scenarios: Sequence[Scenario], recipe: PolicyRecipe) -> None:
         self._scenarios = [_endless(scenario) for scenario in scenarios]
         self._recipe = recipe
-        self.job_time = fmean(_shortest_time(g) for s in scenarios for g in s.graphs) or 1.0
+        self.job_time = fmean(critical_path(g) for s in scenarios for g in s.graphs) or 1.0
         """Roughly how long a job takes at best."""
 
     def draw(self, rng: np.random.Generator, progress: float) -> Setting:
@@ -57,12 +57,7 @@ class Curriculum:
         workload = scenario.workload
         if workload.jobs != MAX_JOBS:
             return math.inf
-        gaps = [
-            workload.arrivals.mean_gap,
-            workload.arrivals.gap,
-            *(e.period for e in workload.apps),
-        ]
-        gap = 1 / sum(1 / gap for gap in gaps if gap)
+        gap = 1 / workload.arrival_rate
         return _JOBS_IN_AN_EPISODE * max(gap, self.job_time / (workload.capacity or math.inf))
 
 
@@ -73,11 +68,3 @@ def _endless(scenario: Scenario) -> Scenario:
         return scenario
     changes = {"jobs": MAX_JOBS, "duration": None}
     return replace(scenario, workload=workload.model_copy(update=changes))
-
-
-def _shortest_time(graph: Graph) -> float:
-    ends = [0.0] * len(graph.times)
-    for task in graph.order:
-        start = max((ends[parent] for parent, _ in graph.parents[task]), default=0.0)
-        ends[task] = start + min(graph.times[task])
-    return max(ends)

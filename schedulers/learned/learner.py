@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Protocol
 import torch
 from torch import nn
 
-from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.learned.recipe import Recipe
 from soc_sim.schedulers.learned.weights import damaged, read_weights
 
@@ -57,14 +56,14 @@ class Learner(ABC):
 
     @classmethod
     @abstractmethod
-    def trainer(cls, recipe: Any, scenarios: Sequence[Scenario]) -> Trainer: ...
+    def trainer(cls, recipe: Any, scenarios: Sequence[Any]) -> Trainer: ...
 
     @classmethod
     @abstractmethod
-    def bundled_weights(cls, scenario: Scenario) -> Path | None:
+    def bundled_weights(cls, scenario: Any) -> Path | None:
         """Nothing means that it must be trained first."""
 
-    def check_fit(self, scenario: Scenario) -> None:  # noqa: B027
+    def check_fit(self, scenario: Any) -> None:  # noqa: B027
         """Raises `InputError` when the weights cannot serve the scenario."""
 
     def run_summary(self) -> dict[str, Any]:

@@ -8,7 +8,9 @@ from soc_sim.formats.bundled import KINDS, bundled
 from soc_sim.formats.documents import kind_of, load_application, load_platform
 from soc_sim.formats.yaml_reader import read_yaml
 from soc_sim.model.application import Application
+from soc_sim.model.cloud import Cloud
 from soc_sim.model.platform import Platform
+from soc_sim.model.scenario import Scenario
 from soc_sim.study.plan import Plan
 from soc_sim.study.results import Results
 from soc_sim.study.study import load_plan
@@ -81,11 +83,14 @@ def _describe_plan(plan: Plan) -> None:
         print(f"{path}: {some(dict.fromkeys(point.values[path] for point in plan.points))}")
     print(f"jobs: {workload.arrivals.process} arrivals, {length}")
     print(_platform(scenario.platform))
-    for app in scenario.apps[:_MOST_SHOWN]:
+    for app in scenario.apps[:_MOST_SHOWN] if isinstance(scenario, Scenario) else ():
         print(_application(app))
 
 
-def _platform(platform: Platform) -> str:
+def _platform(platform: Platform | Cloud) -> str:
+    if isinstance(platform, Cloud):
+        parts = f"{len(platform.clusters)} clusters, {len(platform.queues)} queues"
+        return f"{platform.name}: {parts}, {platform.sharing} sharing, in {platform.time_unit}"
     types = ", ".join(f"{kind.count} {name}" for name, kind in platform.pes.items())
     size, model = len(platform.pe_types()), platform.interconnect.model
     return f"{platform.name}: {size} PEs ({types}), {model} interconnect, in {platform.time_unit}"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 
 from soc_sim.engine.recorder import Recorder
 from soc_sim.engine.state import Copy, JobState, TaskState
-from soc_sim.engine.streams import noise_factors
 from soc_sim.interface import Event, JobAdmitted, JobFinished, TaskFinished, TaskReady, TaskStarted
+from soc_sim.model.streams import noise_factors
 
 
 class Board:

@@ -4,8 +4,9 @@
 and make simulated times differ from planned ones.
 """
 
-from collections.abc import Generator
-from heapq import heapify, heappush
+from collections.abc import Callable, Generator
+from heapq import heapify, heappop, heappush
+from itertools import count
 from typing import Any
 
 import simpy
@@ -65,3 +66,29 @@ class Alarm(simpy.Event):
             self.env._queue.remove(self._entry)
             heapify(self.env._queue)
             self._entry = None
+
+
+class Timetable:
+    """Calls functions at set times. However many wait, SimPy's queue holds one event for them."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._calls: list[tuple[float, int, Callable[[Any, float], None], Any]] = []
+        self._order = count()
+        self._alarm = Alarm(clock)
+        clock.process(self._process())
+
+    def add(self, time: float, call: Callable[[Any, float], None], item: Any) -> None:
+        entry = (time, next(self._order), call, item)
+        heappush(self._calls, entry)
+        if self._calls[0] is entry:
+            self._alarm.set(time)
+
+    def _process(self) -> Process:
+        calls = self._calls
+        while True:
+            yield self._alarm
+            self._alarm.rearm()
+            time, _, call, item = heappop(calls)
+            if calls:
+                self._alarm.set(calls[0][0])
+            call(item, time)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from math import inf
 
 from soc_sim.engine.board import Board
-from soc_sim.engine.pe import PE
-from soc_sim.engine.state import TaskState
+from soc_sim.engine.state import Station, TaskState
 from soc_sim.errors import some
 from soc_sim.interface import Assign, Duplicate, Retract
 
 
-def why_illegal(action: Assign | Duplicate | Retract, board: Board, pes: Sequence[PE]) -> str:
+def why_illegal(action: Assign | Duplicate | Retract, board: Board, pes: Sequence[Station]) -> str:
     """Explains an action that the engine's quick checks have refused."""
     task, resource = action.task, action.resource
     if not isinstance(task, TaskState):
@@ -28,6 +27,8 @@ def why_illegal(action: Assign | Duplicate | Retract, board: Board, pes: Sequenc
     if isinstance(action, Assign) and task.copies:
         where = task.copies[0].resource.name
         return f"the task is already assigned to {where}; Retract it first, or use Duplicate"
+    if isinstance(action, Duplicate) and task.job.graph.batch:
+        return "clusters run each task once"
     if isinstance(action, Duplicate) and not task.copies:
         return "the task is not assigned yet; use Assign for its first copy"
     if copy:
@@ -35,7 +36,7 @@ def why_illegal(action: Assign | Duplicate | Retract, board: Board, pes: Sequenc
     return "'before' must be a task that waits in that resource's queue"
 
 
-def unfinished_work(board: Board, pes: Sequence[PE]) -> str:
+def unfinished_work(board: Board, pes: Sequence[Station]) -> str:
     findings = []
     if board.ready:
         findings.append(f"ready but not assigned: {some(map(repr, board.ready), 5)}")
@@ -43,7 +44,7 @@ def unfinished_work(board: Board, pes: Sequence[PE]) -> str:
         f"{pe.queue[0].task!r} heads {pe.name} and needs "
         + some((repr(parent) for parent in pe.queue[0].task.parents if not parent.done), 3)
         for pe in pes
-        if pe.queue and not pe.running and pe.queue[0].task.parents_left
+        if pe.queue and pe.queue[0].task.parents_left
     ]
     if blocked:
         findings.append(f"queues run strictly in order, and {some(blocked, 4)}")

@@ -11,24 +11,38 @@ from math import inf
 from operator import attrgetter
 
 from soc_sim.engine.gaps import Gaps
+from soc_sim.engine.hardware import Horizon
 from soc_sim.engine.pe import PE
 from soc_sim.engine.state import Copy, TaskState
+
+# Rebuilding at every decision would make long queues cost their square. Past this length, it
+# happens only as often as keeps the cost of a decision constant, and estimates lag a little.
+_MOST_KEPT_EXACT = 256
+_REBUILT_PER_DECISION = 4
 
 _start = attrgetter("start")
 _finish = attrgetter("finish")
 
 
-class Forecast:
+class Forecast(Horizon):
     def __init__(self, pes: tuple[PE, ...]) -> None:
-        self.now = 0.0
+        super().__init__()
         self.stale = False
+        self._drift = 0
+        self._sends_on_assignment = False
         self._pes = pes
         self._zeros = [0.0] * len(pes)
 
-    def enqueue(self, copy: Copy, follower: Copy | None) -> None:
+    def note_drift(self) -> None:
+        """Noise or contention may have moved things since the last decision."""
+        self._drift += 1
+        queued = sum([len(pe.queue) for pe in self._pes])
+        if queued <= _MOST_KEPT_EXACT or self._drift * _REBUILT_PER_DECISION >= queued:
+            self.stale = True
+
+    def enqueue(self, pe: PE, copy: Copy, follower: Copy | None) -> None:
         """Puts the copy in its PE's queue, at the end or ahead of `follower`."""
-        pe, task = copy.resource, copy.task
-        queue = pe.queue
+        task, queue = copy.task, pe.queue
         if self.stale:
             queue.insert(queue.index(follower) if follower else len(queue), copy)
             return
@@ -39,7 +53,7 @@ class Forecast:
         else:
             free = pe.free if pe.free > self.now else self.now
             queue.append(copy)
-        copy.inputs_due = ready = self.inputs_at(task, pe.index)
+        copy.inputs_due = ready = self.inputs_at(task, pe.index, copy.assigned)
         copy.start = start = ready if ready > free else free
         copy.finish = finish = start + task.times[pe.index]
         if not follower:
@@ -58,8 +72,8 @@ class Forecast:
                 if delivery < consumer.start <= consumer.inputs_due and not consumer.started:
                     self.stale = True
 
-    def inputs_at(self, task: TaskState, target: int) -> float:
-        ready = self.now
+    def inputs_at(self, task: TaskState, target: int, assigned: float) -> float:
+        ready = assigned if assigned > self.now else self.now
         tasks = task.job.tasks
         for parent, delays in task.inputs:
             delivery = inf
@@ -74,7 +88,7 @@ class Forecast:
     def best_slot(
         self, task: TaskState, among: Sequence[PE], fill_gaps: bool
     ) -> tuple[PE, float, float, TaskState | None]:
-        now, times = self.now, task.times
+        now, times = self.earliest, task.times
         sent, delays = self._deliveries(task)
         best_pe, best_start, best_finish, best_follower = among[0], inf, inf, None
         follower = None
@@ -101,13 +115,17 @@ class Forecast:
         """When the inputs reach each PE, as an offset and a row, to spare the usual case a sum."""
         tasks = task.job.tasks
         latest = self._zeros
+        floor = self.earliest if self._sends_on_assignment else 0.0
         for parent, delays in task.inputs:
             copies = tasks[parent].copies
             if not copies:
                 return inf, self._zeros
             finish, row = copies[0].finish, delays[copies[0].resource.index]
+            if finish < floor:
+                finish = floor
             if len(copies) > 1:
-                options = [[c.finish + delay for delay in delays[c.resource.index]] for c in copies]
+                sent = [(max(c.finish, floor), delays[c.resource.index]) for c in copies]
+                options = [[time + delay for delay in its_row] for time, its_row in sent]
                 finish, row = 0.0, list(map(min, *options))
             if len(task.inputs) == 1:
                 return finish, row
@@ -137,7 +155,7 @@ class Forecast:
 
     def refresh(self) -> None:
         """Plays the queues forward in time order, since any copy of a parent may deliver first."""
-        self.stale = False
+        self.stale, self._drift = False, 0
         untimed_parents = self._reset()
         heads = [0] * len(self._pes)
         starts: list[tuple[float, int, int]] = []
@@ -145,10 +163,11 @@ class Forecast:
         def offer(pe: PE) -> None:
             place = heads[pe.index]
             if place < len(pe.queue) and not untimed_parents[(copy := pe.queue[place]).task]:
-                copy.inputs_due = self.inputs_at(copy.task, pe.index)
+                copy.inputs_due = self.inputs_at(copy.task, pe.index, copy.assigned)
                 heappush(starts, (max(copy.inputs_due, pe.free), pe.index, place))
 
-        for pe in self._pes:
+        busy = [pe for pe in self._pes if pe.queue]
+        for pe in busy:
             offer(pe)
         while starts:
             start, index, place = heappop(starts)
@@ -166,13 +185,13 @@ class Forecast:
                 if child in untimed_parents:
                     untimed_parents[child] -= first
                     for consumer in child.copies:
-                        other = consumer.resource
+                        other = self._pes[consumer.resource.index]
                         head = heads[other.index]
                         waiting = head < len(other.queue) and other.queue[head] is consumer
                         if waiting and other is not pe:
                             offer(other)
             offer(pe)
-        for pe in self._pes:
+        for pe in busy:
             if heads[pe.index] < len(pe.queue):
                 pe.free = inf
 

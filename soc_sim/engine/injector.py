@@ -1,29 +1,29 @@
 """The source of jobs, and the door that holds the system to its capacity."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from math import inf
 
 from soc_sim.engine.board import Board
 from soc_sim.engine.clock import AFTER_FINISHES, Alarm, Clock, Process
 from soc_sim.engine.recorder import Recorder
 from soc_sim.engine.state import Blueprint, JobState
-from soc_sim.model.workload import Workload
+from soc_sim.model.workload import Flow
 
 
 class Injector:
     def __init__(
         self,
         clock: Clock,
-        workload: Workload,
-        blueprints: Sequence[Blueprint],
+        workload: Flow,
+        blueprint: Callable[[int, int], Blueprint],
         board: Board,
         recorder: Recorder,
     ) -> None:
         self.exhausted = False
         self._clock = clock
         self._workload = workload
-        self._blueprints = blueprints
+        self._blueprint = blueprint
         self._board = board
         self._recorder = recorder
         self._waiting: deque[tuple[int, int, float]] = deque()
@@ -60,7 +60,7 @@ class Injector:
         self.exhausted = True
 
     def _admit(self, number: int, app: int, arrival: float) -> None:
-        self._board.admit(JobState(number, self._blueprints[app], arrival, self._clock.now))
+        self._board.admit(JobState(number, self._blueprint(number, app), arrival, self._clock.now))
 
     def _free_slot(self) -> None:
         if self._waiting:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from math import inf, nan
 
 from soc_sim.engine.state import Copy, JobState
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.graph import Graph
+from soc_sim.model.scenario import AnyScenario
 
 LATENCY_PARTS = ("admission_wait", "resource_wait", "transfer", "compute")
 TASK_FIELDS = (
@@ -21,6 +22,10 @@ TASK_FIELDS = (
     "critical",
 )
 JOB_FIELDS = ("job", "app", "arrival", "admitted", "finish", "deadline", "energy", *LATENCY_PARTS)
+TRANSFER_FIELDS = (
+    *("job", "app", "parent", "task", "source", "target", "link", "volume"),
+    *("start", "flow_start", "finish", "cancelled"),
+)
 _BACKLOG_SAMPLES = 512
 
 
@@ -39,12 +44,15 @@ class AppTotals:
 
 
 class Recorder:
-    def __init__(self, scenario: Scenario, trace: bool) -> None:
+    def __init__(self, scenario: AnyScenario, trace: bool) -> None:
         self.trace = trace
-        self.apps = [AppTotals() for _ in scenario.graphs]
+        self.apps = [AppTotals() for _ in scenario.app_names]
         # Flat arrays of doubles take a fifth of the memory of tuples.
         self.task_rows = array("d")
         self.job_rows = array("d")
+        self.transfer_rows = array("d")
+        self.batches: dict[int, Graph] = {}
+        """On clusters, each traced job's own tasks."""
         self.duplicates = 0
         self.makespan = 0.0
         self.measured_from = inf
@@ -54,7 +62,7 @@ class Recorder:
         """Jobs in the system or waiting for it, as evenly spaced arrivals found it."""
         self._offered = 0
         self._backlog_stride = 1
-        self._graphs = scenario.graphs
+        self._deadlines = scenario.deadlines
         warmup = scenario.workload.warmup
         self._warmup = (warmup.jobs, warmup.time) if warmup else (0, 0.0)
 
@@ -76,7 +84,7 @@ class Recorder:
         self.apps[app].dropped += 1
         self.apps[app].dropped_after_warmup += self._counts(number, arrival)
         if self.trace:
-            deadline = arrival + (self._graphs[app].deadline or nan)
+            deadline = arrival + (self._deadlines[app] or nan)
             row = [number, app, arrival, nan, nan, deadline]
             self.job_rows.fromlist(row + [nan] * (len(JOB_FIELDS) - len(row)))
 
@@ -97,6 +105,23 @@ class Recorder:
             times = (job.arrival, job.admitted, finish, job.deadline or nan)
             self.job_rows.fromlist([job.id, job.app_number, *times, job.energy, *parts])
             self._trace_tasks(job, chain)
+            if job.graph.batch:
+                self.batches[job.id] = job.graph
+
+    def transferred(
+        self,
+        sender: Copy,
+        consumer: Copy,
+        link: int,
+        volume: float,
+        times: tuple[float, float, float],
+        cancelled: bool,
+    ) -> None:
+        if self.trace:
+            job = sender.task.job
+            tasks = (job.id, job.app_number, sender.task.index, consumer.task.index)
+            route = (sender.resource.index, consumer.resource.index, link)
+            self.transfer_rows.fromlist([*tasks, *route, volume, *times, cancelled])
 
     def _counts(self, number: int, arrival: float) -> bool:
         return number >= self._warmup[0] and arrival >= self._warmup[1]
@@ -128,6 +153,10 @@ def _deciding_chain(job: JobState) -> tuple[set[Copy], tuple[float, ...]]:
     chain = set()
     waiting = transfer = compute = 0.0
     copy: Copy | None = job.last
+    if job.graph.batch:
+        last = job.last
+        parts = (last.start - job.admitted, last.ready - last.start, last.finish - last.ready)
+        return {last}, (job.admitted - job.arrival, *parts)
     while copy:
         chain.add(copy)
         compute += copy.finish - copy.start

@@ -2,36 +2,55 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import inf, nan
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from soc_sim.model.graph import Graph
 from soc_sim.model.machine import Delays, Machine
 
-if TYPE_CHECKING:
-    from soc_sim.engine.pe import PE
-
 Inputs = tuple[tuple[int, Delays], ...]
 
 
+class Station:
+    """What PEs and clusters have in common."""
+
+    __slots__ = ("busy_time", "index", "last_finish", "name", "queue", "type")
+
+    def __init__(self, index: int, name: str, kind: str) -> None:
+        self.index = index
+        self.name = name
+        self.type = kind
+        self.queue: list[Copy] = []
+        self.busy_time = 0.0
+        self.last_finish = 0.0
+
+    def reconsider(self, now: float) -> None:
+        """The head of its queue may be able to start at another time."""
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+
 class Blueprint:
-    """An application's graph, laid out for the engine's inner loops."""
+    """A graph, laid out for the engine's inner loops. One with no edges needs no machine."""
 
     __slots__ = ("graph", "number", "tasks")
 
-    def __init__(self, number: int, graph: Graph, machine: Machine, pes: tuple[PE, ...]) -> None:
+    def __init__(
+        self, number: int, graph: Graph, stations: Sequence[Station], machine: Machine | None = None
+    ) -> None:
+        def timed(edges: Sequence[tuple[int, float]]) -> Inputs:
+            return tuple((task, machine.delays(size)) for task, size in edges) if machine else ()
+
         self.number = number
         self.graph = graph
         able = {
-            times: tuple(pe for pe in pes if times[pe.index] < inf) for times in set(graph.times)
+            times: tuple(station for station in stations if times[station.index] < inf)
+            for times in set(graph.times)
         }
         self.tasks = [
-            (
-                times,
-                able[times],
-                tuple((parent, machine.delays(volume)) for parent, volume in parents),
-                tuple((child, machine.delays(volume)) for child, volume in children),
-            )
+            (times, able[times], timed(parents), timed(children))
             for times, parents, children in zip(
                 graph.times, graph.parents, graph.children, strict=True
             )
@@ -96,7 +115,7 @@ class TaskState:
         self,
         job: JobState,
         index: int,
-        facts: tuple[tuple[float, ...], tuple[PE, ...], Inputs, Inputs],
+        facts: tuple[tuple[float, ...], tuple[Any, ...], Inputs, Inputs],
     ) -> None:
         self.job = job
         self.index = index
@@ -154,11 +173,11 @@ class Copy:
     inputs_due: float
     """The forecast of `ready`."""
     ready: float
-    """When its last input was on the PE."""
+    """When its last input was on the resource."""
     source: Copy | None
     """The parent's copy that sent that input."""
 
-    def __init__(self, task: TaskState, resource: PE, assigned: float) -> None:
+    def __init__(self, task: TaskState, resource: Station, assigned: float) -> None:
         self.task = task
         self.resource = resource
         self.assigned = assigned

@@ -1,15 +1,21 @@
 """The scheduler's window on the engine. `soc_sim.interface.View` documents each member."""
 
 from collections.abc import Sequence
+from math import inf
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from soc_sim.engine.board import Board
 from soc_sim.engine.forecast import Forecast
+from soc_sim.engine.hardware import Horizon
 from soc_sim.engine.pe import PE
-from soc_sim.engine.state import Copy, JobState, TaskState
+from soc_sim.engine.state import Copy, JobState, Station, TaskState
 from soc_sim.interface import Slot
+from soc_sim.model.fields import convert_time
 from soc_sim.model.machine import Machine
+
+S = TypeVar("S", bound=Station)
 
 _new_tuple = tuple.__new__
 
@@ -18,34 +24,28 @@ def _job_and_file_order(task: TaskState) -> tuple[int, int]:
     return task.job.id, task.index
 
 
-class EngineView:
-    __slots__ = ("_board", "_forecast", "_machine", "_pes", "_rng")
+class BaseView(Generic[S]):
+    __slots__ = ("_board", "_horizon", "_resources", "_rng")
 
     def __init__(
-        self,
-        board: Board,
-        forecast: Forecast,
-        machine: Machine,
-        pes: tuple[PE, ...],
-        rng: np.random.Generator,
+        self, board: Board, horizon: Horizon, resources: tuple[S, ...], rng: np.random.Generator
     ) -> None:
         self._board = board
-        self._forecast = forecast
-        self._machine = machine
-        self._pes = pes
+        self._horizon = horizon
+        self._resources = resources
         self._rng = rng
 
     @property
     def now(self) -> float:
-        return self._forecast.now
+        return self._horizon.now
 
     @property
     def rng(self) -> np.random.Generator:
         return self._rng
 
     @property
-    def resources(self) -> Sequence[PE]:
-        return self._pes
+    def resources(self) -> Sequence[S]:
+        return self._resources
 
     @property
     def jobs(self) -> Sequence[JobState]:
@@ -56,11 +56,31 @@ class EngineView:
         ready = self._board.ready
         return sorted(ready, key=_job_and_file_order) if len(ready) > 1 else list(ready)
 
-    def candidates(self, task: TaskState) -> Sequence[PE]:
+    def candidates(self, task: TaskState) -> Sequence[S]:
         return task.candidates
 
-    def run_time(self, task: TaskState, resource: PE) -> float:
+    def run_time(self, task: TaskState, resource: S) -> float:
         return task.times[resource.index]
+
+
+class SocView(BaseView[PE]):
+    __slots__ = ("_forecast", "_machine")
+
+    def __init__(
+        self,
+        board: Board,
+        forecast: Forecast,
+        pes: tuple[PE, ...],
+        rng: np.random.Generator,
+        machine: Machine,
+    ) -> None:
+        super().__init__(board, forecast, pes, rng)
+        self._forecast = forecast
+        self._machine = machine
+
+    def energy(self, task: TaskState, resource: PE) -> float:
+        seconds = convert_time(task.times[resource.index], self._machine.platform.time_unit, "s")
+        return seconds * self._machine.busy_watts[resource.index] if seconds < inf else inf
 
     def transfer_time(self, volume: float, source: PE, target: PE) -> float:
         return self._machine.delays(volume)[source.index][target.index]
@@ -73,10 +93,10 @@ class EngineView:
         return resource.free if resource.free > now else now
 
     def inputs_at(self, task: TaskState, resource: PE) -> float:
-        return self._fresh().inputs_at(task, resource.index)
+        return self._fresh().inputs_at(task, resource.index, self._forecast.earliest)
 
     def finish_time(self, task: TaskState, resource: PE) -> float:
-        ready = self._fresh().inputs_at(task, resource.index)
+        ready = self._fresh().inputs_at(task, resource.index, self._forecast.earliest)
         return (ready if ready > resource.free else resource.free) + task.times[resource.index]
 
     def best_slot(

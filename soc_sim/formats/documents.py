@@ -1,4 +1,4 @@
-"""Application and platform files on their own, outside any experiment."""
+"""Tells the kinds of document apart, and loads applications and platforms."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ from soc_sim.formats.bundled import Kind
 from soc_sim.formats.tree import PlacedDict
 from soc_sim.formats.validation import located
 from soc_sim.model.application import Application
+from soc_sim.model.cloud import Cloud, GeneratedCloud
 from soc_sim.model.fields import Invalid
 from soc_sim.model.platform import Platform
 from soc_sim.model.random_dag import GeneratedApplication
@@ -18,6 +19,8 @@ _TELLING_KEYS: dict[str, Kind] = {
     "tasks": "application",
     "random_dag": "application",
     "pes": "platform",
+    "clusters": "platform",
+    "random_cloud": "platform",
     "interconnect": "platform",
     "kernels": "application",
 }
@@ -29,14 +32,21 @@ def kind_of(tree: PlacedDict) -> Kind:
             if nearest(key, tree, cutoff):
                 return kind
     raise tree.place.error(
-        "cannot tell what this file is: an application has 'tasks', a platform has 'pes', "
-        "and an experiment has 'platform', 'workload' and 'schedulers'"
+        "cannot tell what this file is: an application has 'tasks', a platform has 'pes' "
+        "or 'clusters', and an experiment has 'platform', 'workload' and 'schedulers'"
     )
 
 
-def load_platform(tree: PlacedDict) -> Platform:
-    with located(tree, tree.place):
-        return Platform.model_validate(_named(tree))
+def load_platform(tree: PlacedDict, key: str | None = None) -> Platform | Cloud:
+    """The whole of a platform's own file, or the value of `key` in an experiment."""
+    data = tree[key] if key else _named(tree)
+    keys = data.keys() if isinstance(data, dict) else ()
+    with located(tree, tree.place, *filter(None, [key])):
+        if nearest("random_cloud", keys, cutoff=0.8):
+            return GeneratedCloud.model_validate(data).build()
+        if "pes" not in keys and (nearest("clusters", keys, cutoff=0.8) or "queues" in keys):
+            return Cloud.model_validate(data)
+        return Platform.model_validate(data)
 
 
 def load_application(tree: PlacedDict) -> Application:

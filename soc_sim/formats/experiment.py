@@ -10,18 +10,21 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
+from soc_sim.formats.documents import load_platform
 from soc_sim.formats.overrides import entry_name, set_path
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, PlacedDict, PlacedList
 from soc_sim.formats.validation import located
+from soc_sim.model.batch_workload import BatchWorkload, Objective
+from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.fields import Invalid, Model, Name, Positive, PositiveCount, Seed, Version
 from soc_sim.model.platform import Platform
-from soc_sim.model.scenario import Scenario, build_scenario
+from soc_sim.model.scenario import AnyScenario, build_scenario
 from soc_sim.model.workload import Workload
 
 MAX_SWEEP_POINTS = 10_000
 MAX_RUNS = 100_000
-_SWEEPABLE = ("platform", "workload", "schedulers")
+_SWEEPABLE = ("platform", "workload", "objective", "schedulers")
 
 Setting = str | int | float | bool
 Change = tuple[str, Any, Place]
@@ -36,6 +39,7 @@ class Settings(Model):
     platform: Any
     workload: Any
     schedulers: Any
+    objective: Any = None
     seeds: Annotated[
         Annotated[PositiveCount, Field(le=MAX_RUNS), Tag("<count>")]
         | Annotated[tuple[Seed, ...], Field(min_length=1), Tag("<list>")],
@@ -70,7 +74,7 @@ class Point:
     values: Mapping[str, Setting]
     tree: PlacedDict
 
-    def scenario(self) -> Scenario:
+    def scenario(self) -> AnyScenario:
         return load_scenario(self.tree)
 
 
@@ -122,7 +126,7 @@ class Experiment:
     def _axis(self, path: str) -> list[tuple[Setting, Change]]:
         sweep = self.tree["sweep"]
         if path.split(".")[0] not in _SWEEPABLE or path == "schedulers":
-            message = "a sweep's path starts with 'platform', 'workload' or 'schedulers.NAME'"
+            message = "a path starts with platform, workload, objective or schedulers.NAME"
             raise sweep.places[path].error(f"cannot sweep {path!r}: {message}")
         values: PlacedList = sweep[path]
         axis: dict[Setting, Change] = {}
@@ -139,11 +143,27 @@ class Experiment:
         return list(axis.items())
 
 
-def load_scenario(tree: PlacedDict) -> Scenario:
-    with located(tree, tree.place, "platform"):
-        platform = Platform.model_validate(tree["platform"])
+def load_scenario(tree: PlacedDict) -> AnyScenario:
+    platform, workload = load_platform(tree, "platform"), tree["workload"]
+    has_batches = isinstance(workload, dict) and bool(
+        workload.keys() & {"batches", "random_batches"}
+    )
+    if isinstance(platform, Platform):
+        if has_batches:
+            raise tree.places["workload"].error("batches need a platform with 'clusters'")
+        if tree.get("objective") is not None:
+            message = "'objective' is for clusters; on PEs, give a scheduler an 'energy_weight'"
+            raise tree.places["objective"].error(message)
+        with located(tree, tree.place, "workload"):
+            return build_scenario(platform, Workload.model_validate(workload))
+    if isinstance(workload, dict) and "apps" in workload:
+        raise tree.places["workload"].error(
+            "clusters take 'batches' or 'random_batches', not 'apps'"
+        )
+    with located(tree, tree.place, "objective"):
+        objective = Objective.model_validate(tree.get("objective") or {})
     with located(tree, tree.place, "workload"):
-        return build_scenario(platform, Workload.model_validate(tree["workload"]))
+        return CloudScenario(platform, BatchWorkload.model_validate(workload), objective)
 
 
 def _label(value: Any, index: int) -> Setting:

@@ -25,6 +25,8 @@ class References:
             return self.document("application", value, place)
         if key == "apps":
             return self._apps(value, place)
+        if key == "batches":
+            return _batches(value, place)
         if key == "arrivals" and isinstance(value, PlacedDict):
             return self._arrivals(value)
         if key in ("", "workload") and isinstance(value, PlacedDict):
@@ -94,3 +96,34 @@ class References:
         trace.put("name", file, named_at)
         trace.put("rows", rows, named_at)
         return trace
+
+
+def _batches(value: Any, place: Place) -> Any:
+    """Each entry that is a path gives way to the batches in that CSV file."""
+    if not isinstance(value, str | PlacedList):
+        return value
+    entries = (
+        [(value, place)]
+        if isinstance(value, str)
+        else zip(value, value.places.values(), strict=True)
+    )
+    batches = PlacedList(place)
+    for entry, where in entries:
+        for batch in _read_batches(entry, where) if isinstance(entry, str) else [entry]:
+            batches.put(len(batches), batch, batch.place if isinstance(entry, str) else where)
+    return batches
+
+
+def _read_batches(file: str, named_at: Place) -> list[PlacedDict]:
+    """One batch, unless a column `batch` tells several apart."""
+    batches: dict[object, PlacedDict] = {}
+    columns = (["queue", "batch"], ["data", "cycles"], ["batch"])
+    for place, row in read_table(named_at.folder / file, named_at, *columns):
+        batch, queue = (
+            batches.setdefault(row.pop("batch", ""), PlacedDict(place)),
+            str(row.pop("queue")),
+        )
+        if queue not in batch:
+            batch.put(queue, PlacedList(place), place)
+        batch[queue].put(len(batch[queue]), row, place)
+    return list(batches.values())

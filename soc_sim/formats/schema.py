@@ -7,7 +7,10 @@ from pydantic import ConfigDict, Field, TypeAdapter
 from soc_sim.formats.bundled import Kind
 from soc_sim.formats.experiment import Settings
 from soc_sim.model.application import Application
+from soc_sim.model.batch_workload import BatchWorkload, Objective
+from soc_sim.model.cloud import Cloud, GeneratedCloud
 from soc_sim.model.fields import Model
+from soc_sim.model.overhead import Overhead
 from soc_sim.model.platform import Platform
 from soc_sim.model.random_dag import GeneratedApplication
 from soc_sim.model.workload import Workload
@@ -21,11 +24,13 @@ class SchedulerEntry(Model):
     model_config = ConfigDict(extra="allow")
     name: str = Field(description="A bundled name, file.py:Class or package.module:Class.")
     label: str | None = None
+    overhead: Overhead | None = None
 
 
 class Experiment(Settings):
-    platform: Platform | str
-    workload: Workload
+    platform: Platform | Cloud | GeneratedCloud | str
+    workload: Workload | BatchWorkload
+    objective: Objective | None = None
     schedulers: list[SchedulerEntry | str] | str
 
 
@@ -34,9 +39,9 @@ def json_schema(kind: Kind | None) -> dict[str, Any]:
     application = Application | GeneratedApplication
     models: dict[str | None, Any] = {
         "application": application,
-        "platform": Platform,
+        "platform": Platform | Cloud | GeneratedCloud,
         "experiment": Experiment,
-        None: Experiment | application | Platform,
+        None: Experiment | application | Platform | Cloud | GeneratedCloud,
     }
     schema = TypeAdapter(models[kind]).json_schema()
     definitions = schema.get("$defs", {})
@@ -45,5 +50,8 @@ def json_schema(kind: Kind | None) -> dict[str, Any]:
         app["oneOf"].append(_REFERENCE)
         apps = definitions["Workload"]["properties"]["apps"]
         apps["items"] = {"anyOf": [apps["items"], *app["oneOf"]]}
+        batches = definitions["BatchWorkload"]["properties"]["batches"]["anyOf"]
+        batches[0]["items"] = {"anyOf": [batches[0]["items"], _REFERENCE]}
+        batches.append(_REFERENCE)
         definitions["Arrivals"]["properties"]["file"]["anyOf"].append(_REFERENCE)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -7,12 +7,14 @@ from soc_sim.formats.tree import PlacedDict, locate
 from soc_sim.model.application import Application
 from soc_sim.model.fields import KeyPath
 from soc_sim.model.random_dag import GeneratedApplication
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.scenario import AnyScenario, Scenario
 
 Suspicion = tuple[KeyPath, str]
 
 
-def suspicions(scenario: Scenario, tree: PlacedDict, swept: Sequence[str] = ()) -> list[str]:
+def suspicions(scenario: AnyScenario, tree: PlacedDict, swept: Sequence[str] = ()) -> list[str]:
+    if not isinstance(scenario, Scenario):
+        return []
     found = [*_workload(scenario, swept), *_platform(scenario)]
     for index, app in enumerate(scenario.apps):
         prefix = ("workload", "apps", index, "app")
@@ -58,9 +60,15 @@ def _platform(scenario: Scenario) -> Iterator[Suspicion]:
             alike = [other for other in sorted(used - defined) if abs(len(other) - len(kernel)) < 3]
             if match := nearest(kernel, alike, cutoff=0.75):
                 yield path, f"no task uses the kernel {kernel!r}; did you mean {match!r}?"
-    unpowered = [name for name, kind in types.items() if kind.count and not kind.power]
-    if unpowered and any(kind.power for kind in types.values()):
-        yield ("platform", "pes", unpowered[0]), f"energy leaves out {some(unpowered)}: no 'power'"
+    for key, figure in (("power", "energy"), ("area", "area")):
+        without = [name for name, kind in types.items() if getattr(kind, key) is None]
+        if len(without) < len(types) and (
+            present := [name for name in without if types[name].count]
+        ):
+            yield (
+                ("platform", "pes", present[0]),
+                f"{figure} leaves out {some(present)}: no {key!r}",
+            )
 
 
 def _workload(scenario: Scenario, swept: Sequence[str]) -> Iterator[Suspicion]:

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 from soc_sim.errors import nearest, some, unknown
 from soc_sim.model.application import Application, TaskSpec
+from soc_sim.model.batch import Batch
 from soc_sim.model.fields import Invalid, convert_time
 from soc_sim.model.machine import Machine
 from soc_sim.model.platform import Platform
@@ -26,6 +27,8 @@ class Graph:
     order: tuple[int, ...]
     """The tasks, parents before children."""
     deadline: float | None
+    batch: Batch | None = None
+    """On clusters: the tasks' needs, and the cost function."""
 
     def __repr__(self) -> str:
         return f"<graph {self.name}>"

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,19 @@ from soc_sim.model.platform import Platform
 _ROUNDING_SLACK = 1e-9
 
 
+class Channel(NamedTuple):
+    name: str
+    bandwidth: float
+
+
 class Machine:
     def __init__(self, platform: Platform) -> None:
         self.platform = platform
         types = platform.pe_types()
         self.names = tuple(types)
         self.types = tuple(types.values())
+        powers = [platform.pes[kind].power for kind in self.types]
+        self.busy_watts = [power.busy if power else 0.0 for power in powers]
         net = platform.interconnect
         size = len(types)
         self.bandwidth = np.full((size, size), net.bandwidth or math.inf, dtype=float)
@@ -25,9 +33,15 @@ class Machine:
         for index, (name, kind) in enumerate(types.items()):
             members[name].append(index)
             members[kind].append(index)
+        self.links = [Channel("bus", net.bandwidth or math.inf)]
+        """What `shared` transfers compete for: the bus, and each link that has a bandwidth."""
+        self.link_of = np.zeros((size, size), int)
         for link in net.links:
+            if link.bandwidth:
+                self.links.append(Channel(link.name, link.bandwidth))
             for source, target in link.directions():
                 pairs = np.ix_(members[source], members[target])
+                self.link_of[pairs] = len(self.links) - 1 if link.bandwidth else 0
                 self.bandwidth[pairs] = link.bandwidth or net.bandwidth or math.inf
                 self.latency[pairs] = net.latency if link.latency is None else link.latency
         distinct = ~np.eye(size, dtype=bool)
@@ -39,6 +53,19 @@ class Machine:
         if volume not in self._delays:
             self._delays[volume] = Delays(self, volume)
         return self._delays[volume]
+
+    def route(self, source: int, target: int, volume: float) -> tuple[int, float, float]:
+        """The link that a `shared` transfer takes, its latency, and the volume to carry.
+
+        `round_down` trims both, so that a transfer alone takes what it takes under `ideal`.
+        """
+        link, latency = self.link_of.item(source, target), self.latency.item(source, target)
+        bandwidth = self.links[link].bandwidth
+        if self.platform.interconnect.round_down:
+            whole = self.delays(volume)[source][target]
+            latency = min(latency, whole)
+            volume = (whole - latency) * bandwidth
+        return link, latency, volume if bandwidth < math.inf else 0.0
 
     def mean_transfer(self, volume: float) -> float:
         """Mean latency plus the volume over the mean bandwidth between distinct PEs."""

@@ -53,6 +53,10 @@ class Link(Model):
             raise Invalid("give the link a 'bandwidth' or a 'latency'")
         return self
 
+    @property
+    def name(self) -> str:
+        return "<->".join(self.between) if self.between else f"{self.source}->{self.to}"
+
     def directions(self) -> Iterator[tuple[str, str]]:
         if self.between:
             yield self.between
@@ -62,7 +66,9 @@ class Link(Model):
 
 
 class Interconnect(Model):
-    model: Annotated[Literal["ideal"], AnyCase] = "ideal"
+    model: Annotated[Literal["ideal", "shared"], AnyCase] = Field(
+        "ideal", description="Under shared, transfers split the bandwidth of a bus or a link."
+    )
     bandwidth: Positive | None = Field(
         None, description="Volume per time unit for every pair not listed. Default: unlimited."
     )
@@ -95,7 +101,13 @@ class Platform(Model):
         for clash in names.keys() & self.pes.keys():
             raise Invalid(f"{clash!r} names both a type and a PE; rename the type", "pes", clash)
         ends = {**self.pes, **names}
+        listed: set[str] = set()
         for index, link in enumerate(self.interconnect.links):
+            if link.name in listed:
+                raise Invalid(
+                    "this link is listed twice; remove one", "interconnect", "links", index
+                )
+            listed.add(link.name)
             for end in next(link.directions()):
                 if end not in ends:
                     message = unknown("PE or PE type", end, ends)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from soc_sim.errors import unknown
 from soc_sim.model.application import Application
+from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.fields import Invalid
 from soc_sim.model.graph import Graph, bind
 from soc_sim.model.machine import Machine
@@ -23,6 +24,17 @@ class Scenario:
     @property
     def app_names(self) -> list[str]:
         return [graph.name for graph in self.graphs]
+
+    @property
+    def deadlines(self) -> list[float | None]:
+        return [graph.deadline for graph in self.graphs]
+
+    @property
+    def tasks_per_job(self) -> float:
+        return sum(len(graph.times) for graph in self.graphs) / len(self.graphs)
+
+
+AnyScenario = Scenario | CloudScenario
 
 
 def build_scenario(platform: Platform, workload: Workload) -> Scenario:

@@ -1,6 +1,6 @@
 """A workload: which applications arrive, when, and what happens when the system is full."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -87,8 +87,9 @@ class Warmup(Model):
     time: NonNegative = Field(0, description="Leave out jobs that arrive before this time.")
 
 
-class Workload(Model):
-    apps: tuple[AppEntry, ...] = Field(min_length=1)
+class Flow(Model):
+    """When jobs come and how they are let in, whatever they are."""
+
     arrivals: Arrivals = Field(default_factory=lambda: Arrivals.model_validate({}))
     jobs: PositiveCount | None = Field(None, le=MAX_JOBS, description="How many jobs arrive.")
     duration: Positive | None = Field(None, description="Jobs arrive before this time.")
@@ -97,17 +98,61 @@ class Workload(Model):
     noise: Noise | None = None
     warmup: Warmup | None = None
 
+    @property
+    def sources(self) -> Sequence[tuple[float, float | None]]:
+        """Each application's weight and own period."""
+        return [(1, None)]
+
+    @property
+    def usual_jobs(self) -> int:
+        return 1
+
+    @property
+    def job_limit(self) -> int:
+        """The most jobs that may arrive."""
+        return (
+            self.jobs or len(self.arrivals.rows) or (MAX_JOBS if self.duration else self.usual_jobs)
+        )
+
+    @property
+    def arrival_rate(self) -> float:
+        """Jobs per time unit; 0 unless they come as a stream."""
+        gaps = [self.arrivals.mean_gap, self.arrivals.gap, *(period for _, period in self.sources)]
+        return sum(1 / gap for gap in gaps if gap)
+
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        self._check_mix()
-        self._check_length()
+    def _ends(self) -> Self:
+        if self.jobs and self.duration:
+            raise Invalid("give 'jobs' or 'duration', not both", "duration")
+        rows = self.arrivals.rows
+        if rows and self.jobs and self.jobs > len(rows):
+            raise Invalid(f"the trace has only {len(rows)} jobs; remove 'jobs'", "jobs")
         if self.warmup and self.warmup.jobs >= self.job_limit:
             raise Invalid("the warm-up covers every job; shorten it", "warmup", "jobs")
-        if self.warmup and self.duration and self.warmup.time >= self.duration:
+        if not self.duration:
+            return self
+        if self.warmup and self.warmup.time >= self.duration:
             raise Invalid("the warm-up covers the whole duration; shorten it", "warmup", "time")
+        if rows and min(time for time, _ in rows) >= self.duration:
+            raise Invalid("no job in the trace arrives before this time; raise it", "duration")
+        closed_loop = self.capacity and self.when_full == "pause"
+        if self.arrivals.process == "at_once" and not closed_loop:
+            message = "with every job arriving at once, 'duration' would never end the run"
+            raise Invalid(f"{message}; give 'jobs', or another arrival process", "duration")
+        if not closed_loop and self.duration * self.arrival_rate > MAX_JOBS:
+            raise Invalid(f"more than {MAX_JOBS:,} jobs would arrive; shorten it", "duration")
         return self
 
-    def _check_mix(self) -> None:
+
+class Workload(Flow):
+    apps: tuple[AppEntry, ...] = Field(min_length=1)
+
+    @property
+    def sources(self) -> Sequence[tuple[float, float | None]]:
+        return [(entry.weight, entry.period) for entry in self.apps]
+
+    @model_validator(mode="after")
+    def _has_a_mix(self) -> Self:
         process = self.arrivals.process
         for index, entry in enumerate(self.apps):
             if entry.period and process != "periodic":
@@ -122,30 +167,4 @@ class Workload(Model):
             raise Invalid("every weight is 0; give one application a weight", "apps")
         if process == "periodic" and drawn and self.arrivals.gap is None:
             raise Invalid("periodic arrivals need a 'gap', or a 'period' on every app", "arrivals")
-
-    def _check_length(self) -> None:
-        if self.jobs and self.duration:
-            raise Invalid("give 'jobs' or 'duration', not both", "duration")
-        rows = self.arrivals.rows
-        if rows and self.jobs and self.jobs > len(rows):
-            raise Invalid(f"the trace has only {len(rows)} jobs; remove 'jobs'", "jobs")
-        if not self.duration:
-            return
-        if rows and min(time for time, _ in rows) >= self.duration:
-            raise Invalid("no job in the trace arrives before this time; raise it", "duration")
-        closed_loop = self.capacity and self.when_full == "pause"
-        if self.arrivals.process == "at_once" and not closed_loop:
-            message = "with every job arriving at once, 'duration' would never end the run"
-            raise Invalid(f"{message}; give 'jobs', or another arrival process", "duration")
-        gaps = [self.arrivals.mean_gap, self.arrivals.gap, *(entry.period for entry in self.apps)]
-        if not closed_loop and sum(self.duration / gap for gap in gaps if gap) > MAX_JOBS:
-            raise Invalid(f"more than {MAX_JOBS:,} jobs would arrive; shorten it", "duration")
-
-    @property
-    def job_limit(self) -> int:
-        """The most jobs that may arrive."""
-        if self.jobs:
-            return self.jobs
-        if self.arrivals.rows:
-            return len(self.arrivals.rows)
-        return MAX_JOBS if self.duration else 1
+        return self

@@ -40,6 +40,8 @@ METRICS = MappingProxyType(
         "cost": Metric("cost"),
         "area": Metric("area"),
         "utilisation": Metric("utilisation"),
+        "link_utilisation": Metric("busiest link"),
+        "cost_evaluations": Metric("cost evaluations"),
         "duplicates": Metric("duplicates"),
         "decision_seconds": Metric("decision time", "s"),
         "wall_seconds": Metric("wall time", "s"),

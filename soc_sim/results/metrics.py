@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from soc_sim.engine.cluster import Cluster
 from soc_sim.engine.recorder import LATENCY_PARTS, AppTotals
 from soc_sim.engine.simulation import Simulation
+from soc_sim.engine.soc import Soc
+from soc_sim.engine.state import Station
 from soc_sim.model.fields import convert_time
+from soc_sim.model.platform import Platform
+from soc_sim.model.scenario import AnyScenario, Scenario
 from soc_sim.results.overload import overload, paused_share
 
 Row = dict[str, Any]
@@ -17,32 +22,46 @@ Row = dict[str, Any]
 DEADLINE_TOLERANCE = 1e-9
 
 
-def summary_row(simulation: Simulation, resources: Sequence[Row]) -> Row:
-    recorder, platform = simulation.recorder, simulation.scenario.platform
+def summary_row(simulation: Simulation, resources: Sequence[Row], links: Sequence[Row]) -> Row:
+    recorder, scenario = simulation.recorder, simulation.scenario
+    unit = scenario.platform.time_unit
     row = _job_figures(simulation, range(len(recorder.apps)))
     counts = {key: row.pop(key) for key in ("jobs_offered", "jobs_completed", "jobs_dropped")}
     energy = fsum(resource["energy"] for resource in resources)
-    present = [kind for kind in platform.pes.values() if kind.count]
-    areas = [kind.count * kind.area for kind in present if kind.area is not None]
-    symptom = overload(recorder, simulation.scenario.workload)
+    symptom = overload(recorder, scenario.workload)
     return {
         **counts,
         "tasks_completed": simulation.board.tasks_done,
         **row,
         "makespan": recorder.makespan,
         "energy": energy,
-        "energy_delay_product": energy * convert_time(recorder.makespan, platform.time_unit, "s"),
-        "cost": nan,
-        "area": fsum(areas) if areas else nan,
+        "energy_delay_product": energy * convert_time(recorder.makespan, unit, "s"),
+        "cost": cost_of(scenario, row["mean_jet"], row["mean_job_energy"]),
+        "area": area_of(scenario),
         "utilisation": fsum(resource["utilisation"] for resource in resources) / len(resources),
+        "link_utilisation": max((link["utilisation"] for link in links), default=nan),
         "duplicates": recorder.duplicates,
         "paused_share": paused_share(recorder),
         "overloaded": bool(symptom),
         "overload": symptom,
-        "time_unit": platform.time_unit,
+        "time_unit": unit,
         "decisions": simulation.decisions,
         "decision_seconds": simulation.decision_seconds,
     }
+
+
+def cost_of(scenario: AnyScenario, jet: Any, energy: Any) -> Any:
+    """Of a batch on clusters. It is linear, so it takes means and arrays as well."""
+    if isinstance(scenario, Scenario):
+        return nan
+    seconds = jet * convert_time(1.0, scenario.platform.time_unit, "s")
+    return scenario.objective.latency * seconds + scenario.objective.energy * energy
+
+
+def area_of(scenario: AnyScenario) -> float:
+    kinds = scenario.platform.pes.values() if isinstance(scenario, Scenario) else ()
+    areas = [kind.count * kind.area for kind in kinds if kind.area is not None]
+    return fsum(areas) if areas else nan
 
 
 def app_rows(simulation: Simulation) -> list[Row]:
@@ -51,30 +70,57 @@ def app_rows(simulation: Simulation) -> list[Row]:
 
 
 def resource_rows(simulation: Simulation) -> list[Row]:
-    """From time 0 to the last finish of any copy."""
-    platform = simulation.scenario.platform
-    horizon = max(pe.last_finish for pe in simulation.pes)
-    rows = []
-    for pe in simulation.pes:
-        power = platform.pes[pe.type].power
-        used = power.busy * pe.busy_time + power.idle * (horizon - pe.busy_time) if power else 0.0
-        rows.append(
-            {
-                "resource": pe.name,
-                "type": pe.type,
-                "busy_time": pe.busy_time,
-                "utilisation": pe.busy_time / horizon if horizon else 0.0,
-                "energy": used * joules_per_unit(simulation),
-            }
+    end = _last_finish(simulation)
+    return [
+        {
+            "resource": station.name,
+            "type": station.type,
+            "busy_time": station.busy_time,
+            "utilisation": station.busy_time / end if end else 0.0,
+            "energy": _energy(simulation.scenario, station, end) * joules_per_unit(simulation),
+        }
+        for station in simulation.hardware.resources
+    ]
+
+
+def link_rows(simulation: Simulation) -> list[Row]:
+    """Only the `shared` interconnect has links that can be busy."""
+    scenario, hardware = simulation.scenario, simulation.hardware
+    if not (isinstance(scenario, Scenario) and isinstance(hardware, Soc) and hardware.network):
+        return []
+    end = _last_finish(simulation)
+    return [
+        {
+            "link": name,
+            "bandwidth": bandwidth,
+            "volume": volume,
+            "busy_time": link.busy_time,
+            "utilisation": link.busy_time / end if end else 0.0,
+        }
+        for (name, bandwidth), link, volume in zip(
+            scenario.machine.links, hardware.network.links, hardware.network.carried, strict=True
         )
-    return rows
+    ]
+
+
+def _last_finish(simulation: Simulation) -> float:
+    """Of any copy, so duplicates count."""
+    return max(station.last_finish for station in simulation.hardware.resources)
+
+
+def _energy(scenario: AnyScenario, station: Station, end: float) -> float:
+    if isinstance(station, Cluster):
+        return station.energy
+    power = scenario.platform.pes[station.type].power if isinstance(scenario, Scenario) else None
+    return power.busy * station.busy_time + power.idle * (end - station.busy_time) if power else 0.0
 
 
 def joules_per_unit(simulation: Simulation) -> float:
     """Turns watts times time units into joules; not a number when no power is given."""
     platform = simulation.scenario.platform
-    powered = any(kind.power for kind in platform.pes.values())
-    return convert_time(1.0, platform.time_unit, "s") if powered else nan
+    if isinstance(platform, Platform) and not any(kind.power for kind in platform.pes.values()):
+        return nan
+    return convert_time(1.0, platform.time_unit, "s")
 
 
 def tardiness(latencies: np.ndarray, deadline: float | np.ndarray) -> np.ndarray:
@@ -90,7 +136,7 @@ def _job_figures(simulation: Simulation, apps: Sequence[int]) -> Row:
     mean = float(latencies.sum()) / count
     p50, p95, p99, worst = _percentiles(latencies, (0.5, 0.95, 0.99, 1.0))
     span = recorder.makespan - recorder.measured_from
-    deadlines = [simulation.scenario.graphs[index].deadline for index in apps]
+    deadlines = [simulation.scenario.deadlines[index] for index in apps]
     return {
         "jobs_offered": sum(app.offered for app in totals),
         "jobs_completed": sum(app.completed for app in totals),

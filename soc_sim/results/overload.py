@@ -3,14 +3,14 @@
 from statistics import fmean
 
 from soc_sim.engine.recorder import Recorder
-from soc_sim.model.workload import Workload
+from soc_sim.model.workload import Flow
 
 PAUSED_SHARE = 0.1
 _FEWEST_SAMPLES = 16
 _SMALLEST_BACKLOG = 8
 
 
-def overload(recorder: Recorder, workload: Workload) -> str:
+def overload(recorder: Recorder, workload: Flow) -> str:
     """The symptom in words, or nothing."""
     dropped = sum(app.dropped for app in recorder.apps)
     offered = sum(app.offered for app in recorder.apps)

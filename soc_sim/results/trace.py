@@ -1,40 +1,75 @@
-"""The engine's flat records, as the columns of tasks.csv and jobs.csv."""
+"""The engine's flat records, as the columns of the trace tables."""
 
 from array import array
 from collections.abc import Sequence
 
 import numpy as np
 
-from soc_sim.engine.recorder import JOB_FIELDS, LATENCY_PARTS, TASK_FIELDS
+from soc_sim.engine.recorder import JOB_FIELDS, LATENCY_PARTS, TASK_FIELDS, TRANSFER_FIELDS
 from soc_sim.engine.simulation import Simulation
+from soc_sim.model.scenario import Scenario
 from soc_sim.model.workload import Warmup
-from soc_sim.results.metrics import joules_per_unit, tardiness
+from soc_sim.results.metrics import cost_of, joules_per_unit, tardiness
 
 Columns = dict[str, np.ndarray]
 
 
 def trace_tables(simulation: Simulation) -> dict[str, Columns]:
-    return {"tasks": _tasks(simulation), "jobs": _jobs(simulation)}
+    scenario, jobs = simulation.scenario, _jobs(simulation)
+    if not isinstance(scenario, Scenario):
+        jobs["cost"] = cost_of(scenario, jobs["jet"], jobs["energy"])
+    tables = {"tasks": _tasks(simulation), "jobs": jobs}
+    if isinstance(scenario, Scenario) and scenario.platform.interconnect.model == "shared":
+        tables["transfers"] = _transfers(simulation, scenario)
+    return tables
 
 
 def _tasks(simulation: Simulation) -> Columns:
     scenario = simulation.scenario
     table = _by_job(simulation.recorder.task_rows, TASK_FIELDS)
-    apps = table["app"].astype(int)
-    first_task = np.cumsum([0, *(len(graph.task_names) for graph in scenario.graphs)])
-    names = [name for graph in scenario.graphs for name in graph.task_names]
-    table["task"] = _named(table["task"] + first_task[apps], names)
-    table["app"] = _named(apps, scenario.app_names)
-    table["resource"] = _named(table["resource"], scenario.machine.names)
+    if isinstance(scenario, Scenario):
+        table["task"] = _task_names(scenario, table["app"], table["task"])
+    else:
+        # Each task of a batch has exactly one row.
+        graphs = [graph for _, graph in sorted(simulation.recorder.batches.items())]
+        table["task"] = np.array([name for graph in graphs for name in graph.task_names], object)
+        queues, data, cycles = (
+            np.concatenate([getattr(graph.batch, need) for graph in graphs])
+            for need in ("queues", "data", "cycles")
+        )
+        table |= {
+            "queue": _named(queues, [*scenario.platform.queues]),
+            "data": data,
+            "cycles": cycles,
+        }
+    table["app"] = _named(table["app"], scenario.app_names)
+    table["resource"] = _named(table["resource"], list(scenario.platform.pe_types()))
     for flag in ("duplicate", "critical"):
         table[flag] = table[flag].astype(bool)
     return table
 
 
+def _transfers(simulation: Simulation, scenario: Scenario) -> Columns:
+    table = _by_job(simulation.recorder.transfer_rows, TRANSFER_FIELDS)
+    for task, pe in (("parent", "source"), ("task", "target")):
+        table[task] = _task_names(scenario, table["app"], table[task])
+        table[pe] = _named(table[pe], scenario.machine.names)
+    table["app"] = _named(table["app"], scenario.app_names)
+    table["link"] = _named(table["link"], [link.name for link in scenario.machine.links])
+    table["cancelled"] = table["cancelled"].astype(bool)
+    return table
+
+
+def _task_names(scenario: Scenario, apps: np.ndarray, tasks: np.ndarray) -> np.ndarray:
+    first_task = np.cumsum([0, *(len(graph.task_names) for graph in scenario.graphs)])
+    names = [name for graph in scenario.graphs for name in graph.task_names]
+    return _named(tasks + first_task[apps.astype(int)], names)
+
+
 def _jobs(simulation: Simulation) -> Columns:
     table = _by_job(simulation.recorder.job_rows, JOB_FIELDS)
     latency = table["finish"] - table["arrival"]
-    allowed = np.array([graph.deadline or np.nan for graph in simulation.scenario.graphs])
+    allowed = np.array([deadline or np.nan for deadline in simulation.scenario.deadlines])
     warmup = simulation.scenario.workload.warmup or Warmup()
     return {
         "job": table["job"],

@@ -14,7 +14,8 @@ from types import ModuleType
 from typing import Any
 
 import soc_sim
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.cloud_scenario import CloudScenario
+from soc_sim.model.scenario import AnyScenario
 
 # These draw and print; they cannot change a number.
 _PRESENTATION = ("cli", "plots")
@@ -35,9 +36,10 @@ def simulator_digest() -> str:
     return digest([digest_bytes(path.read_bytes()) for path in files], version("numpy"))
 
 
-def scenario_digest(scenario: Scenario) -> str:
+def scenario_digest(scenario: AnyScenario) -> str:
     parts = scenario.platform.model_dump_json(), scenario.workload.model_dump_json()
-    return digest(simulator_digest(), *parts)
+    objective = scenario.objective.model_dump() if isinstance(scenario, CloudScenario) else None
+    return digest(simulator_digest(), *parts, objective)
 
 
 def code_digest(scheduler: type, carried: set[str]) -> str:

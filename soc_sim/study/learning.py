@@ -11,7 +11,7 @@ from soc_sim.errors import some, unknown
 from soc_sim.formats.experiment import Point
 from soc_sim.formats.tree import PlacedDict
 from soc_sim.formats.validation import located
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.scenario import AnyScenario
 from soc_sim.study.fingerprint import digest, digest_bytes, scenario_digest
 from soc_sim.study.plugins import Plugin
 from soc_sim.study.training_cache import WEIGHTS, Progress, folder_of, train_missing
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from soc_sim.schedulers.learned.fit import Training
 
 Key = TypeVar("Key")
-ScenarioAt = Callable[[int], Scenario]
+ScenarioAt = Callable[[int], AnyScenario]
 
 
 class Trainings:
@@ -94,7 +94,7 @@ def with_weights(plugin: Plugin, path: Path) -> Plugin:
     )
 
 
-def _describe(scenarios: Sequence[Scenario]) -> str:
+def _describe(scenarios: Sequence[AnyScenario]) -> str:
     def each(values: Any) -> str:
         return some(dict.fromkeys(value for value in values if value), 6)
 

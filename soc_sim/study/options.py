@@ -35,7 +35,9 @@ class Options:
     def convert(self, given: Mapping[str, Any]) -> dict[str, Any]:
         for name in given:
             if name not in self.parameters and not self._takes_any:
-                raise Invalid(unknown("option", name, [*self.parameters, "label"]), name)
+                raise Invalid(
+                    unknown("option", name, [*self.parameters, "label", "overhead"]), name
+                )
         for name, parameter in self.parameters.items():
             if parameter.default is parameter.empty and name not in given:
                 raise Invalid(f"this scheduler needs the option {name!r}; add it")

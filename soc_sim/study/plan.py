@@ -1,6 +1,5 @@
 """An experiment expanded into runs. All input is checked here, before anything runs."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from functools import lru_cache
 from soc_sim.errors import unknown
 from soc_sim.formats.experiment import MAX_RUNS, Experiment, Setting
 from soc_sim.formats.suspicions import suspicions
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.scenario import AnyScenario
 from soc_sim.results.metric_names import METRICS, short_names
 from soc_sim.study.fingerprint import digest, scenario_digest
 from soc_sim.study.learning import Trainings, trained_plugins
@@ -127,9 +126,7 @@ def run_stem(values: Mapping[str, Setting], label: str) -> str:
     return point + safe_name(label)
 
 
-def _expected_tasks(scenario: Scenario) -> float:
+def _expected_tasks(scenario: AnyScenario) -> float:
     workload = scenario.workload
-    gaps = [workload.arrivals.mean_gap, workload.arrivals.gap, *(e.period for e in workload.apps)]
-    jobs = math.fsum(workload.duration / gap for gap in gaps if gap) if workload.duration else 0
-    size = sum(len(graph.times) for graph in scenario.graphs) / len(scenario.graphs)
-    return size * (jobs if workload.duration else workload.job_limit)
+    jobs = workload.duration * workload.arrival_rate if workload.duration else workload.job_limit
+    return scenario.tasks_per_job * jobs

@@ -13,14 +13,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from soc_sim.errors import InputError, missing_extra, unknown
+from soc_sim.errors import InputError, missing_extra, some, unknown
 from soc_sim.formats.experiment import plain_value
 from soc_sim.formats.files import read_bytes
 from soc_sim.formats.tree import Place, PlacedDict
 from soc_sim.formats.validation import located
 from soc_sim.interface import Scheduler
-from soc_sim.model.scenario import Scenario
-from soc_sim.schedulers.catalogue import BUNDLED, EXTRAS
+from soc_sim.model.cloud_scenario import CloudScenario
+from soc_sim.model.overhead import Overhead
+from soc_sim.model.scenario import AnyScenario
+from soc_sim.schedulers.catalogue import BOTH, BUNDLED, EXTRAS
 from soc_sim.study.fingerprint import code_digest, digest, digest_bytes
 from soc_sim.study.options import Options
 from soc_sim.study.sources import MAIN_MODULE, NO_SOURCES, Sources, from_file, from_folder
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from soc_sim.schedulers.learned.fit import Training
 
 ENTRY_POINT_GROUP = "soc_sim.schedulers"
+_ENTRY_KEYS = ("name", "label", "overhead")
 _BUNDLED_PACKAGE = "soc_sim.schedulers."
 
 
@@ -60,13 +63,15 @@ class Plugin:
     """For each option that names a file, its path here and its content."""
     digest: str
     place: Place
+    overhead: Overhead | None
+    serves: tuple[str, ...]
     train: PlacedDict | None = None
     """What it takes to train, for a learned scheduler that was given no weights."""
     wants_training: bool = False
     """Whether training was asked for, in place of bundled weights."""
     training: "Training | None" = None
 
-    def check(self, scenario: Scenario) -> None:
+    def check(self, scenario: AnyScenario) -> None:
         """Lets a bundled scheduler refuse its options or the scenario before anything runs."""
         if not str(self.code.target).startswith(_BUNDLED_PACKAGE) or self.training:
             return
@@ -76,8 +81,11 @@ class Plugin:
         except InputError as error:
             raise self.place.error(str(error)) from None
 
-    def check_platform(self, scenario: Scenario) -> None:
-        pass
+    def check_platform(self, scenario: AnyScenario) -> None:
+        kind = "clusters" if isinstance(scenario, CloudScenario) else "PEs"
+        if kind not in self.serves:
+            able = some((name for name, entry in BUNDLED.items() if kind in entry.serves), 30)
+            raise self.place.error(f"{self.label!r} cannot schedule on {kind}; these can: {able}")
 
     @cached_property
     def _sample(self) -> Scheduler:
@@ -147,7 +155,7 @@ class PluginLoader:
         if name not in self._classes:
             self._classes[name] = self._find(name, entry.places["name"])
         code, code_hash = self._classes[name]
-        options = {key: value for key, value in entry.items() if key not in ("name", "label")}
+        options = {key: value for key, value in entry.items() if key not in _ENTRY_KEYS}
         train, wants_training = None, bool(options.keys() & {"train", "preset"})
         if name in BUNDLED and BUNDLED[name].learned:
             train = _take_recipe(entry, options)
@@ -169,8 +177,14 @@ class PluginLoader:
                     hashed[key] = [value, *map(_file_stamp, (path, Path(value)))]
         default = name.__name__ if isinstance(name, type) else name.rpartition(":")[2]
         label = str(entry.get("label") or default)
-        fingerprint = digest(code_hash, sorted(hashed.items()))
-        return Plugin(label, code, options, files, fingerprint, place, train, wants_training)
+        with located(entry, place, "overhead"):
+            given = entry.get("overhead")
+            overhead = None if given is None else Overhead.model_validate(given)
+        fingerprint = digest(code_hash, sorted(hashed.items()), overhead)
+        serves = BUNDLED[name].serves if name in BUNDLED else BOTH
+        return Plugin(
+            label, code, options, files, fingerprint, place, overhead, serves, train, wants_training
+        )
 
     def _find(self, name: str | type, place: Place) -> tuple[Code, str]:
         code = Code(name) if isinstance(name, type) else self._code(name, place)
@@ -217,7 +231,7 @@ def _take_recipe(entry: PlacedDict, options: dict[str, Any]) -> PlacedDict | Non
     for key in options:
         if key not in ("weights", "train", "preset"):
             fix = " (a recipe's keys go under 'train')"
-            known = ["weights", "train", "preset", "label"]
+            known = ["weights", "train", "preset", "label", "overhead"]
             raise entry.places[key].error(unknown("option", key, known) + fix)
         if key != "weights" and "weights" in options:
             raise entry.places[key].error(f"give 'weights' or {key!r}, not both")

@@ -14,6 +14,7 @@ from soc_sim.errors import InputError, unknown
 from soc_sim.formats.experiment import Experiment, Point
 from soc_sim.results.csv_tables import read_csv
 from soc_sim.results.metric_names import short_names
+from soc_sim.results.outcome import DETAILS
 from soc_sim.results.statistics import compare
 from soc_sim.study.manifest import MANIFEST, StoredRun, read_manifest
 from soc_sim.study.run import Run, saved, schedule_of
@@ -51,6 +52,11 @@ class Results:
         """A row for each run and resource."""
         return self._read("resources")
 
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        """A row for each run and link of a `shared` interconnect."""
+        return self._read("links")
+
     def compare(self, baseline: str | None = None, *, by_app: bool = False) -> pd.DataFrame:
         """Means over seeds with 95% intervals, and paired differences from the baseline."""
         baseline = baseline or self._manifest.baseline
@@ -66,7 +72,7 @@ class Results:
         stored = self._stored(name)
 
         def table(kind: str) -> pd.DataFrame | None:
-            if kind in ("apps", "resources"):
+            if kind in DETAILS:
                 rows = getattr(self, kind)
                 identity = ["run", *self.swept, "scheduler", "seed"]
                 return rows[rows["run"] == stored.run].drop(columns=identity).reset_index(drop=True)
@@ -131,8 +137,9 @@ class Results:
 
     def _read(self, name: str) -> pd.DataFrame:
         path = self.folder / f"{name}.csv"
-        if name != "summary" and not (self.summary["status"] == "ok").any():
-            return self.summary.iloc[:0].assign(app="", resource="")
+        if name != "summary" and not path.exists():
+            identity = self.summary.loc[[], ["run", *self.swept, "scheduler", "seed"]]
+            return identity.assign(**{name.removesuffix("s"): ""})
         frame = read_csv(path, self.swept)
         if "run" not in frame or not frame["run"].isin(self._runs).all():
             raise InputError(f"{path} does not match {MANIFEST}; run the experiment again")
@@ -160,8 +167,10 @@ def shown_metrics(results: Results) -> list[str]:
     if chosen := results._manifest.experiment.get("metrics"):
         return list(chosen)
     summary = results.summary
-    usual = ["mean_jet", "mean_latency", "p99_latency", "miss_rate", "energy"]
+    usual = ["mean_jet", "mean_latency", "p99_latency", "miss_rate", "energy", "link_utilisation"]
     if "jobs_offered" in summary and summary["jobs_offered"].max() == 1:
         usual = ["mean_jet", "miss_rate", "energy"]
+    if "cost" in summary and summary["cost"].notna().any():
+        usual = ["cost", "mean_jet", "mean_job_energy", "cost_evaluations"]
     known = [name for name in usual if name in summary and summary[name].notna().any()]
     return [*(known or ["mean_jet"]), "decision_seconds"]

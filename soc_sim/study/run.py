@@ -8,13 +8,17 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
 from soc_sim.errors import InputError
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.cloud_scenario import CloudScenario
+from soc_sim.model.scenario import AnyScenario
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from soc_sim.plots.schedule import Schedule
+
+
+_NEEDS = {"transfers": "a shared interconnect and ", "pareto": "the scheduler mopso and "}
 
 
 class Run:
@@ -24,7 +28,7 @@ class Run:
         self,
         title: str,
         summary: Mapping[str, Any],
-        scenario: Scenario,
+        scenario: AnyScenario,
         table: Callable[[str], pd.DataFrame | None],
     ) -> None:
         self.summary = dict(summary)
@@ -49,11 +53,25 @@ class Run:
     def resources(self) -> pd.DataFrame:
         return self._required("resources")
 
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        return self._required("links")
+
+    @cached_property
+    def transfers(self) -> pd.DataFrame:
+        return self._required("transfers")
+
+    @cached_property
+    def pareto(self) -> pd.DataFrame:
+        return self._required("pareto")
+
     def check(self) -> list[str]:
         """What the independent checker finds wrong with the schedule; nothing when it is legal."""
         from soc_sim.results.checker import check_schedule
 
         scenario = self._scenario
+        if isinstance(scenario, CloudScenario):
+            return ["clusters are not covered"]
         return check_schedule(
             scenario.platform.model_dump(mode="json"),
             scenario.workload.model_dump(mode="json", exclude={"apps": True, "arrivals": {"file"}}),
@@ -81,7 +99,9 @@ class Run:
         table = self._table(name)
         if table is None:
             failed = self.summary["status"] != "ok"
-            cause = "it did not finish" if failed else "run it with 'trace: true'"
+            cause = (
+                "it did not finish" if failed else f"that needs {_NEEDS.get(name, '')}'trace: true'"
+            )
             raise InputError(f"the run of {self._title} has no {name} table; {cause}")
         return table
 

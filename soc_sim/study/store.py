@@ -25,6 +25,7 @@ DERIVED = (
     "summary.csv",
     "apps.csv",
     "resources.csv",
+    "links.csv",
     "comparison.csv",
     "comparison_by_app.csv",
     "comparison.md",

@@ -13,6 +13,7 @@ from soc_sim.formats.experiment import Change, Experiment
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, from_python
 from soc_sim.results.csv_tables import rows_csv
+from soc_sim.results.outcome import DETAILS
 from soc_sim.study.dispatch import dispatch
 from soc_sim.study.manifest import MANIFEST, read_manifest
 from soc_sim.study.outputs import write_comparison, write_figures
@@ -104,13 +105,13 @@ def carry_out(plan: Plan, folder: Path, execution: Execution, watcher: Watcher) 
 
 
 def _write_tables(plan: Plan, records: Mapping[str, Record], store: Store) -> None:
-    tables: dict[str, list[dict[str, Any]]] = {"apps": [], "resources": [], "summary": []}
+    tables: dict[str, list[dict[str, Any]]] = {name: [] for name in (*DETAILS, "summary")}
     for run in plan.runs:
         values, record = plan.points[run.point].values, records[run.id]
         identity = {"run": run.id, **values, "scheduler": run.plugin.label, "seed": run.seed}
         tables["summary"].append({**identity, **record["summary"]})
-        for name in ("apps", "resources"):
-            tables[name] += [{**identity, **row} for row in record[name]]
+        for name in DETAILS:
+            tables[name] += [{**identity, **row} for row in record.get(name, ())]
     # The summary comes last: readers take it as the sign of a finished study.
     for name, rows in tables.items():
         if rows:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.cloud_scenario import CloudScenario
+from soc_sim.model.scenario import AnyScenario
 from soc_sim.results.metric_names import describe, short_names
 from soc_sim.study.plan import Plan, run_stem
 from soc_sim.study.store import Store
@@ -40,7 +41,10 @@ def keep_training(plan: Plan, store: Store, draw: bool) -> None:
 
 
 def draw_curves(
-    curves: Mapping[str, Mapping[str, Path]], labels: Sequence[str], scenario: Scenario, path: Path
+    curves: Mapping[str, Mapping[str, Path]],
+    labels: Sequence[str],
+    scenario: AnyScenario,
+    path: Path,
 ) -> None:
     from soc_sim.plots.learning_curves import learning_curves
     from soc_sim.plots.style import save
@@ -49,5 +53,7 @@ def draw_curves(
         title: {label: pd.read_csv(file) for label, file in files.items()}
         for title, files in curves.items()
     }
-    objective = describe("mean_jet").label(scenario.platform.time_unit)
+    objective = describe("cost" if isinstance(scenario, CloudScenario) else "mean_jet").label(
+        scenario.platform.time_unit
+    )
     save(learning_curves(frames, labels, objective), path)

@@ -5,7 +5,7 @@ import traceback
 from dataclasses import dataclass
 from typing import Any
 
-from soc_sim.model.scenario import Scenario
+from soc_sim.model.scenario import AnyScenario
 from soc_sim.results.csv_tables import columns_csv
 from soc_sim.results.outcome import measure
 from soc_sim.study.plan import PlannedRun
@@ -18,7 +18,7 @@ TRACEBACK = "error.txt"
 @dataclass(frozen=True)
 class Order:
     run: PlannedRun
-    scenario: Scenario
+    scenario: AnyScenario
     trace: bool
     time_limit: float | None
 
@@ -34,22 +34,28 @@ def perform(order: Order) -> Delivery:
     run = order.run
     try:
         with run.plugin.built() as scheduler, time_limit(order.time_limit):
-            label = run.plugin.label
-            outcome = measure(order.scenario, scheduler, run.seed, trace=order.trace, label=label)
+            outcome = measure(
+                order.scenario,
+                scheduler,
+                run.seed,
+                trace=order.trace,
+                label=run.plugin.label,
+                overhead=run.plugin.overhead,
+            )
     except TimeLimitExceeded:
         return failed(run, f"stopped at the time limit of {order.time_limit:g} s")
     except (Exception, SystemExit) as error:
         return failed(run, f"{type(error).__name__}: {error}")
     files = {f"{name}.csv": columns_csv(table) for name, table in outcome.tables.items()}
     summary = {"status": "ok", **outcome.summary}
-    return _delivery(run, files, summary=summary, apps=outcome.apps, resources=outcome.resources)
+    return _delivery(run, files, summary=summary, **outcome.details)
 
 
 def failed(run: PlannedRun, reason: str) -> Delivery:
     """Call it while the exception is being handled."""
     files = {TRACEBACK: f"{traceback.format_exc()}\n{reason}\n".encode(errors="backslashreplace")}
     summary = {"status": "failed", "error": " ".join(reason.split())}
-    return _delivery(run, files, summary=summary, apps=[], resources=[])
+    return _delivery(run, files, summary=summary)
 
 
 def _delivery(run: PlannedRun, files: dict[str, bytes], **tables: Any) -> Delivery:

@@ -11,6 +11,7 @@ class Stream(IntEnum):
     APPS = 1
     NOISE = 2
     SCHEDULER = 3
+    BATCHES = 4
 
 
 def stream(seed: int, *key: int) -> np.random.Generator:
