@@ -4,6 +4,7 @@ The names in `__all__` are the public API. Everything else may change between re
 """
 
 from importlib import import_module
+from time import time
 from typing import TYPE_CHECKING, Any
 
 from soc_sim.errors import InputError, InputWarning, SchedulerError
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from soc_sim.api import Results, Run, load_results, run, simulate
 
 __version__ = "0.1.0"
+# A file that changed after this may differ from the code that this process has loaded.
+_IMPORTED_AT = time()
 
 __all__ = [
     "Action",

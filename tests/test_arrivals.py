@@ -94,3 +94,13 @@ def test_the_summary_does_not_depend_on_the_trace():
     assert traced.apps.equals(flat.apps)
     assert flat.summary["p99_latency"] == traced.jobs.latency.quantile(0.99)
     assert flat.summary["mean_jet"] == pytest.approx(traced.jobs.jet.mean())
+
+
+@pytest.mark.parametrize("time", [10, 0.1])
+@pytest.mark.parametrize("scheduler", ["eft", "heft"])
+def test_a_job_that_just_fits_its_period_is_never_dropped(scheduler, time):
+    app = {"tasks": {"work": {"time": time}, "join": {"time": 0, "after": "work"}}}
+    workload = {"apps": [app], "arrivals": periodic(time), "jobs": 300, "capacity": 1}
+    run = simulate(cpus(), {**workload, "when_full": "drop"}, scheduler)
+    assert run.summary["jobs_dropped"] == 0
+    assert run.check() == []

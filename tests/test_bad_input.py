@@ -140,6 +140,7 @@ def test_a_bad_setting_is_named(cli):
         ("app.yaml", "fft: 16", "ftt: 16", "app.yaml:3: .*'ftt'.*did you mean 'fft'"),
         ("soc.yaml", "true", "true, kernels: {iftt: 1}", "soc.yaml:3: .*did you mean 'ifft'"),
         ("soc.yaml", "2", "2, power: {busy: 1}", "soc.yaml:3: energy leaves out fft"),
+        ("app.yaml", "{big: 3}", "{big: 3, bigg: 1}", "app.yaml:7: .*did you mean 'big'"),
         ("exp.yaml", "jobs: 3", "", "exp.yaml:2: only one job"),
     ],
 )

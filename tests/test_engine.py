@@ -142,6 +142,8 @@ def test_the_view_is_read_only():
     def vandal(t, pe, view):
         with pytest.raises(AttributeError):
             view.now = 5
+        with pytest.raises(AttributeError):
+            t["a"].job.admitted = 5
         view.ready.clear()
         return [Assign(task, pe[0]) for task in view.ready]
 
@@ -163,6 +165,7 @@ def test_the_view_is_read_only():
         ([lambda t, pe, v: [WakeAt(-1)]], "not past"),
         ([lambda t, pe, v: [WakeAt(math.nan)]], "finite"),
         ([lambda t, pe, v: [(t["a"], pe[0])]], "not Assign"),
+        ([lambda t, pe, v: Assign(t["a"], pe[0])], "yield each action"),
         ([], "stalled.*not assigned: <task 'a' of job 0>"),
         (
             [lambda t, pe, v: [Assign(t["b"], pe[0]), Assign(t["a"], pe[0])]],

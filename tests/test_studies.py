@@ -274,3 +274,49 @@ def test_names_stay_text_in_tables_and_paths():
     assert r"a\_\$b\$" in latex
     assert "&lt;b&gt;x" in markdown
     assert r"a\_\$b\$" in markdown
+
+
+def test_fresh_results_are_not_undone_by_older_ones():
+    first = clock_readings()
+    with pytest.warns(UserWarning, match="superseded"):
+        fresh = clock_readings(fresh=True)
+    with pytest.warns(UserWarning, match="superseded"):
+        assert clock_readings(overrides={"seeds": 2}).items() <= fresh.items()
+    assert clock_readings() == fresh != first
+
+
+def test_a_rerun_leaves_the_users_own_files():
+    clock_readings()
+    own = [Path("out", name) for name in ("figures/paper.pdf", "runs/notes/a.txt", "report.html")]
+    for path in own:
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    clock_readings()
+    assert all(path.exists() for path in own)
+    clock_readings(overrides={"seeds": 4})
+    assert [path.exists() for path in own] == [True, True, False]
+
+
+def test_results_in_hand_never_mix_with_a_later_study():
+    earlier = soc_sim.run("e.yaml", "out", workers=1)
+    with pytest.warns(UserWarning, match="superseded"):
+        clock_readings(overrides={"workload.jobs": 3})
+    with pytest.raises(InputError, match="another study has since run"):
+        earlier.run("deft")
+
+
+def test_lists_of_files_and_constants_from_elsewhere_are_tracked(tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    source = SCHEDULERS.replace("table: Path", "table: list[Path]").replace("table.r", "table[0].r")
+    Path("mine.py").write_text(
+        source.replace("import knobs", "from far import STEP").replace("knobs.", "")
+    )
+    Path("e.yaml").write_text(EXPERIMENT.replace("table.txt", "[table.txt]") + "trace: false")
+
+    def reused(step, table):
+        (elsewhere / "far.py").write_text(f"STEP = {step}")
+        Path("table.txt").write_text(table)
+        process = start("--set", "seeds=1", PYTHONPATH=str(elsewhere), PYTHONDONTWRITEBYTECODE="1")
+        return "Reusing 4 of 6" in process.communicate()[1]
+
+    assert [reused(1, "0"), reused(2, "0"), reused(2, "1")] == [False, True, True]

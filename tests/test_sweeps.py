@@ -59,3 +59,10 @@ def test_the_same_result_from_a_sweep_an_override_and_simulate():
 def test_a_run_without_a_trace_says_so():
     with pytest.raises(soc_sim.InputError, match="trace: true"):
         soc_sim.run({**BASE, "trace": False}).plot_timeline()
+
+
+def test_an_override_inside_a_swept_value_applies_at_every_point():
+    platforms = [{**cpus(count), "name": f"x{count}"} for count in (1, 2)]
+    experiment = {**BASE, "sweep": {"platform": platforms}}
+    summary = soc_sim.run(experiment, overrides={"platform.pes.cpu.speed": 2}).summary
+    assert list(summary.makespan) == [6, 3]

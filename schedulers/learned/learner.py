@@ -67,4 +67,5 @@ class Learner(ABC):
         """Raises `InputError` when the weights cannot serve the scenario."""
 
     def run_summary(self) -> dict[str, Any]:
-        return {"trained_on": self.card.trained_on}
+        trained = self.card.recipe.get("iterations") != 0
+        return {"trained_on": self.card.trained_on if trained else "nothing"}

@@ -28,7 +28,7 @@ _ASKED, _WAITING, _PARENTS_LEFT, _FIRST_PE = range(len(STATUSES), len(STATUSES) 
 
 
 class SocratesRecipe(CompletionRecipe):
-    iterations: Count = Field(160, le=10_000_000)
+    iterations: Count = Field(300, le=10_000_000)
     learning_rate: Positive = 3e-4
     entropy: NonNegative = 0.12
     minibatches: PositiveCount = Field(12, le=1024)

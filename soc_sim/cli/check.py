@@ -11,6 +11,7 @@ from soc_sim.model.application import Application
 from soc_sim.model.cloud import Cloud
 from soc_sim.model.platform import Platform
 from soc_sim.model.scenario import Scenario
+from soc_sim.study.manifest import MANIFEST
 from soc_sim.study.plan import Plan
 from soc_sim.study.results import Results
 from soc_sim.study.study import load_plan
@@ -20,6 +21,7 @@ _MOST_SHOWN = 10
 
 def check_target(target: str, output: Path | None) -> int:
     path = _path_of(target)
+    path = path.parent if path.name == MANIFEST else path
     tree = None if path.is_dir() else read_yaml(path)
     kind = None if tree is None else kind_of(tree)
     if output and kind != "application":

@@ -1,5 +1,6 @@
 """The command line. Each command imports its work when called, so that `--help` is quick."""
 
+import faulthandler
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -192,6 +193,8 @@ def schema(
 
 
 def main() -> None:
+    # A crash in a scheduler's compiled code should at least say where it was.
+    faulthandler.enable(sys.__stderr__ or 2)
     try:
         app(prog_name="soc-sim" if sys.argv[0].endswith("soc-sim") else "python -m soc_sim")
     except InputError as error:

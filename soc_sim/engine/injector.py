@@ -10,6 +10,9 @@ from soc_sim.engine.recorder import Recorder
 from soc_sim.engine.state import Blueprint, JobState
 from soc_sim.model.workload import Flow
 
+# Times this close, as a share, differ only by rounding: 0.5 + 0.1 is not 6 * 0.1.
+_SAME_INSTANT = 1e-12
+
 
 class Injector:
     def __init__(
@@ -21,6 +24,8 @@ class Injector:
         recorder: Recorder,
     ) -> None:
         self.exhausted = False
+        self.patience: float | None = None
+        """Until when a job that found no room waits to see if one finishes in its instant."""
         self._clock = clock
         self._workload = workload
         self._blueprint = blueprint
@@ -50,6 +55,11 @@ class Injector:
                 time = resumed
                 if time >= end:
                     break
+            elif len(live) >= capacity and workload.when_full == "drop":
+                self._paused, self.patience = True, time * (1 + _SAME_INSTANT)
+                yield self._alarm.rearm()
+                self.patience = None
+                time = time if len(live) >= capacity else self._clock.now
             recorder.offered(app, time, backlog=len(live) + len(self._waiting))
             if len(live) < capacity:
                 self._admit(number, app, time)
@@ -66,5 +76,8 @@ class Injector:
         if self._waiting:
             self._admit(*self._waiting.popleft())
         elif self._paused:
-            self._paused = False
-            self._alarm.set(self._clock.now)
+            self.resume()
+
+    def resume(self) -> None:
+        self._paused = False
+        self._alarm.set(self._clock.now)

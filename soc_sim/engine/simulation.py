@@ -4,6 +4,7 @@ from collections.abc import Collection
 from math import inf
 from numbers import Real
 from time import perf_counter
+from typing import get_args
 
 from soc_sim.engine.arrivals import arrivals
 from soc_sim.engine.board import Board
@@ -24,6 +25,7 @@ from soc_sim.model.streams import Stream, stream
 
 # Far above what a working scheduler needs, beyond a few actions for each task and resource.
 MOST_ACTIONS_PER_DECISION = 200_000
+_ACTIONS = frozenset(get_args(Action))
 
 
 class Simulation:
@@ -44,6 +46,10 @@ class Simulation:
         self.decision_seconds = 0.0
         self._label = label
         self._clock = clock = Clock()
+        if wakes_on is not None and not (
+            isinstance(wakes_on, Collection) and all(kind in get_args(Event) for kind in wakes_on)
+        ):
+            raise self._fault("wakes_on must be a tuple of event classes, such as (TaskReady,)")
         self.recorder = recorder = Recorder(scenario, trace)
         noise = scenario.workload.noise
         self.board = board = Board(recorder, wakes_on, noise.cv if noise else 0.0, seed)
@@ -67,7 +73,10 @@ class Simulation:
         decide, apply, view = scheduler.decide, self.apply, self.view
         while events := self.advance():
             began = perf_counter()
-            for action in decide(events, view) or ():
+            actions = decide(events, view) or ()
+            if type(actions) in _ACTIONS:
+                raise self._fault(f"it returned {actions!r}; yield each action, or return a list")
+            for action in actions:
                 apply(action)
             self.decision_seconds += perf_counter() - began
 
@@ -78,6 +87,8 @@ class Simulation:
         while not events:
             if not board.unretired and self._injector.exhausted:
                 return events
+            if self._injector.patience is not None and clock.peek() > self._injector.patience:
+                self._injector.resume()
             if not clock.pending:
                 raise self._stuck("it stalled with work left")
             horizon.now = horizon.earliest = clock.run_instant()

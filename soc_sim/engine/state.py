@@ -59,9 +59,9 @@ class Blueprint:
 
 class JobState:
     __slots__ = (
-        "admitted",
+        "_admitted",
+        "_arrival",
         "app_number",
-        "arrival",
         "copies_left",
         "energy",
         "graph",
@@ -77,14 +77,22 @@ class JobState:
         self.id = number
         self.app_number = blueprint.number
         self.graph = blueprint.graph
-        self.arrival = arrival
-        self.admitted = admitted
+        self._arrival = arrival
+        self._admitted = admitted
         self.tasks = tuple(
             [TaskState(self, index, facts) for index, facts in enumerate(blueprint.tasks)]
         )
         self.tasks_left = len(self.tasks)
         self.copies_left = 0
         self.energy = 0.0
+
+    @property
+    def arrival(self) -> float:
+        return self._arrival
+
+    @property
+    def admitted(self) -> float:
+        return self._admitted
 
     @property
     def app(self) -> str:

@@ -105,6 +105,8 @@ class SocView(BaseView[PE]):
         forecast = self._forecast
         if forecast.stale:
             forecast.refresh()
+        if among is not None and not among:
+            raise ValueError("best_slot needs at least one resource in 'among'")
         # Slot's own constructor costs as much as a SimPy event, on the hottest path there is.
         return _new_tuple(
             Slot, forecast.best_slot(task, task.candidates if among is None else among, fill_gaps)

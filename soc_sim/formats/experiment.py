@@ -82,14 +82,24 @@ class Experiment:
     """`tree` is self-contained: every application, platform and trace is written out in it."""
 
     def __init__(self, source: PlacedDict, changes: Sequence[Change] = ()) -> None:
+        if "workload" not in source and source.keys() & {"tasks", "pes", "clusters"}:
+            message = f"this is {'an application' if 'tasks' in source else 'a platform'}"
+            raise source.place.error(
+                f"{message}, not an experiment; `init` writes one to name it in"
+            )
         self._references = References()
         tree = self._references.inline("", source, source.place)
-        for path, value, place in changes:
-            tree = self._apply(tree, path, value, place)
-            if isinstance(tree.get("sweep"), PlacedDict) and path in tree["sweep"]:
-                # Setting a swept path pins it; otherwise the sweep would undo the setting.
+        for path, value, place in sorted(changes, key=lambda c: not c[0].startswith("sweep")):
+            swept = tree["sweep"] if isinstance(tree.get("sweep"), PlacedDict) else {}
+            if any(path.startswith(f"{other}.") for other in swept if other != path):
+                # The sweep replaces what holds it, so it must be set again at each point.
+                values = PlacedList(place)
+                values.put(0, value, place)
+                path, value = f"sweep.{path}", values
+            elif path in swept:
                 tree["sweep"] = tree["sweep"].clone()
                 del tree["sweep"][path]
+            tree = self._apply(tree, path, value, place)
         with located(tree, tree.place):
             self.settings = Settings.model_validate(tree)
         self.tree: PlacedDict = tree

@@ -1,5 +1,7 @@
 """Warnings about input that is valid, but probably not what was meant."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from soc_sim.errors import nearest, some
@@ -8,6 +10,8 @@ from soc_sim.model.application import Application
 from soc_sim.model.fields import KeyPath
 from soc_sim.model.random_dag import GeneratedApplication
 from soc_sim.model.scenario import AnyScenario, Scenario
+
+_MOST_UNUSED_KERNELS = 20
 
 Suspicion = tuple[KeyPath, str]
 
@@ -28,6 +32,7 @@ def _misspelt_types(app: Application, scenario: Scenario) -> Iterator[Suspicion]
         *((("kernels", name), times) for name, times in app.kernels.items()),
         *((("tasks", name, "time"), task.time) for name, task in app.tasks.items()),
     ]
+    uses = Counter(kind for _, times in tables if isinstance(times, dict) for kind in times)
     seen = set(types)
     for path, times in tables:
         if not isinstance(times, dict):
@@ -36,11 +41,16 @@ def _misspelt_types(app: Application, scenario: Scenario) -> Iterator[Suspicion]
             if kind in seen:
                 continue
             # Applications may know more types than a platform has. It is a slip only when a
-            # similar type is there and has no time of its own.
-            if match := nearest(kind, [name for name in types if name not in times]):
+            # similar type has no time of its own here, or when no other task knows this one.
+            rare = uses[kind] == 1 and len(tables) > 1
+            if match := nearest(kind, [name for name in types if rare or name not in times]):
                 seen.add(kind)
                 problem = f"the platform has no PE type {kind!r}, so this time is unused"
                 yield (*path, kind), f"{problem}; did you mean {match!r}?"
+    used = sorted({task.kernel for task in app.tasks.values() if task.kernel})
+    for kernel in sorted(app.kernels.keys() - set(used))[:_MOST_UNUSED_KERNELS]:
+        if match := nearest(kernel, used, cutoff=0.75):
+            yield ("kernels", kernel), f"no task uses this kernel; did you mean {match!r}?"
 
 
 def _platform(scenario: Scenario) -> Iterator[Suspicion]:
@@ -78,8 +88,14 @@ def _workload(scenario: Scenario, swept: Sequence[str]) -> Iterator[Suspicion]:
         yield ("workload",), "only one job will arrive; give 'jobs' or 'duration' for more"
     if workload.when_full != "wait" and not workload.capacity:
         yield ("workload", "when_full"), "'when_full' has no effect without a 'capacity'"
-    if any(path.startswith("platform") and path.endswith("bandwidth") for path in swept):
-        for index, entry in enumerate(workload.apps):
-            if isinstance(entry.app, GeneratedApplication) and not entry.app.random_dag.bandwidth:
-                message = "random_dag scales its volumes with the swept bandwidth, to keep its ccr"
-                yield ("workload", "apps", index), f"{message}; give it a 'bandwidth' of its own"
+    varied = any(re.fullmatch(r"platform(\.interconnect(\.bandwidth)?)?", path) for path in swept)
+    net = scenario.platform.interconnect
+    for index, entry in enumerate(workload.apps):
+        if not isinstance(entry.app, GeneratedApplication):
+            continue
+        spec, path = entry.app.random_dag, ("workload", "apps", index)
+        if varied and not spec.bandwidth:
+            message = "random_dag scales its volumes with the swept bandwidth, to keep its ccr"
+            yield path, f"{message}; give it a 'bandwidth' of its own"
+        if spec.ccr and "ccr" in spec.model_fields_set and not (net.bandwidth or net.links):
+            yield path, "'ccr' has no effect, since the platform's transfers are free"

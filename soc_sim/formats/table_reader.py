@@ -39,9 +39,14 @@ class Numbers:
     """Reads the numbers of one file, which may use decimal commas or points but not both."""
 
     def __init__(self, cells: Sequence[str], separator: str) -> None:
-        certain = [cell for cell in cells if not _COULD_BE_THOUSANDS.fullmatch(cell)]
-        self._decimal_marks = {mark for mark in ",." if any(mark in cell for cell in certain)}
-        if not self._decimal_marks and separator != ";":
+        certain = (
+            {mark for mark in ",." if mark in cell}
+            for cell in cells
+            if cell.count(",") + cell.count(".") == 1 and not _COULD_BE_THOUSANDS.fullmatch(cell)
+        )
+        # The first cell that can be read only one way settles it for the file.
+        self._decimal_marks = next(certain, set())
+        if not self._decimal_marks and separator == ",":
             self._decimal_marks = {"."}
 
     def read(self, cell: str, place: Place, what: str) -> float:

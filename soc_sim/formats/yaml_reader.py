@@ -35,8 +35,12 @@ def parse_yaml(text: bytes | str, origin: Place) -> Any:
         context = ""
         if error.context and error.context_mark:
             context = f" {error.context} that starts on line {error.context_mark.line + 1}"
-        advice = "check the indentation (spaces, not tabs), brackets and quotes"
+        advice = "check the indentation, brackets and quotes"
         place = builder.place(mark.line if mark else 0)
+        lines = (text if isinstance(text, bytes) else text.encode()).splitlines()
+        for blank, name in ((b"\t", "tab"), ("\u00a0".encode(), "no-break space")):
+            if mark and blank in b"".join(lines[mark.line : mark.line + 1]):
+                raise place.error(f"not valid YAML: replace the {name} with spaces") from None
         raise place.error(f"not valid YAML: {error.problem}{context}; {advice}") from None
     except yaml.reader.ReaderError as error:
         line = text.count(b"\n", 0, error.position) if isinstance(text, bytes) else 0

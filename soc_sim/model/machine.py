@@ -46,6 +46,10 @@ class Machine:
                 self.latency[pairs] = net.latency if link.latency is None else link.latency
         distinct = ~np.eye(size, dtype=bool)
         self._mean_bandwidth = float(self.bandwidth[distinct].mean()) if size > 1 else math.inf
+        if size > 1 and self._mean_bandwidth == math.inf:
+            # One unlimited pair would make every transfer seem free, so average the times.
+            slowness = float((1 / self.bandwidth[distinct]).mean())
+            self._mean_bandwidth = 1 / slowness if slowness else math.inf
         self._mean_latency = float(self.latency[distinct].mean()) if size > 1 else 0.0
         self._delays: dict[float, Delays] = {}
 

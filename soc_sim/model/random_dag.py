@@ -2,6 +2,7 @@
 
 import math
 import random
+from statistics import fmean
 from typing import Any
 
 from pydantic import Field
@@ -47,6 +48,8 @@ class GeneratedApplication(Model):
         shape, timing = random.Random(2 * spec.seed), random.Random(2 * spec.seed + 1)
         bandwidth = spec.bandwidth or platform.interconnect.bandwidth or 1
         general = {name: kind for name, kind in platform.pes.items() if not kind.accelerator}
+        slowness = fmean(1 / kind.speed for kind in general.values()) if general else 1
+        mean_volume = spec.ccr * spec.mean_time * slowness * bandwidth
         tasks: dict[str, Any] = {}
         above: range = range(0)
         for layer in _layers(spec, shape):
@@ -59,9 +62,7 @@ class GeneratedApplication(Model):
                         for name, kind in general.items()
                     },
                     "after": {
-                        f"t{parent}": _tidy(
-                            spec.ccr * spec.mean_time * bandwidth * (0.5 + shape.random())
-                        )
+                        f"t{parent}": _tidy(mean_volume * (0.5 + shape.random()))
                         for parent in _parents(above, shape)
                     },
                 }

@@ -48,7 +48,7 @@ def comparison_table(
         header.insert(len(keys) + 1, f"vs {comparison['baseline'].iloc[0]}")
     rows = []
     for key, runs in summary.groupby(keys, sort=False, dropna=False):
-        cells = [_mean(figures.get((*key, metric))) for metric in metrics]
+        cells = [_mean(figures.get((*key, metric)), len(runs)) for metric in metrics]
         if paired:
             cells.insert(1, _difference(figures.get((*key, metrics[0]))))
         rows.append([*map(str, key), *cells, _remark(runs)])
@@ -74,8 +74,9 @@ def figures_table(
     figures = _by_row(comparison, keys)
     header = [*short_names(by).values(), "scheduler"]
     header += [describe(metric).label(unit) for metric in metrics]
+    seeds = comparison["seeds"].max()
     rows = [
-        [*map(str, key), *(_mean(figures.get((*key, metric))) for metric in metrics)]
+        [*map(str, key), *(_mean(figures.get((*key, metric)), seeds) for metric in metrics)]
         for key in sorted_like(comparison, keys)
     ]
     return Table(title, header, rows, len(keys), [])
@@ -102,8 +103,11 @@ def _by_row(comparison: pd.DataFrame, keys: Sequence[str]) -> dict[tuple[Any, ..
     return {tuple(record[key] for key in (*keys, "metric")): record for record in records}
 
 
-def _mean(figure: dict[str, Any] | None) -> str:
-    return number(figure["mean"], figure["ci95"]) if figure else "-"
+def _mean(figure: dict[str, Any] | None, seeds: int) -> str:
+    if not figure:
+        return "-"
+    text = number(figure["mean"], figure["ci95"])
+    return f"{text} (n={figure['seeds']})" if 0 < figure["seeds"] < seeds else text
 
 
 def _difference(figure: dict[str, Any] | None) -> str:
@@ -128,6 +132,8 @@ def _training_notes(runs: pd.DataFrame) -> list[str]:
 def _remark(runs: pd.DataFrame) -> str:
     counts = dict(runs["status"].value_counts().items())
     counts.pop("ok", None)
+    if "jobs_measured" in runs and (empty := runs["jobs_measured"].eq(0).sum()):
+        counts["no job after the warm-up"] = empty
     if "overloaded" in runs and (overloaded := runs["overloaded"].eq(True).sum()):
         counts["overloaded"] = overloaded
     return ", ".join(

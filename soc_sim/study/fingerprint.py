@@ -1,5 +1,6 @@
 """Hashes that decide whether a stored run is still the run that is asked for."""
 
+import ast
 import hashlib
 import inspect
 import json
@@ -7,6 +8,7 @@ import os
 import sys
 import sysconfig
 import uuid
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +18,7 @@ from typing import Any
 import soc_sim
 from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.scenario import AnyScenario
+from soc_sim.study.sources import imported_names
 
 # These draw and print; they cannot change a number.
 _PRESENTATION = ("cli", "plots")
@@ -43,40 +46,48 @@ def scenario_digest(scenario: AnyScenario) -> str:
 
 
 def code_digest(scheduler: type, carried: set[str]) -> str:
-    """Covers the class's package, and every module of the user's own that it refers to.
+    """Covers the class's package, and every module of the user's own that it imports.
 
-    `carried` names the modules whose text is hashed elsewhere. A class whose source cannot be
-    found, such as one typed into a notebook, never matches a stored run.
+    `carried` names the modules whose text is hashed elsewhere. Code that this process may have
+    loaded before its file changed matches no stored run.
     """
     home = inspect.getmodule(scheduler)
-    if home is None or not getattr(home, "__file__", None) or "<locals>" in scheduler.__qualname__:
+    if home is None or home.__name__ == "__main__" or not getattr(home, "__file__", None):
         return uuid.uuid4().hex
-    if home.__name__ == "__main__":
-        # A script's globals can change what the class does from one call to the next.
-        return uuid.uuid4().hex
-    files: set[Path] = set()
+    files = {Path(str(m.__file__)) for m in _own_modules(home) if m.__name__ not in carried}
     package = sys.modules[home.__name__.split(".")[0]]
     if package.__name__ not in carried and package is not soc_sim:
         for folder in getattr(package, "__path__", ()):
             files.update(_python_files(Path(folder)))
-    for module in _own_modules(home):
-        if module.__name__ not in carried:
-            files.add(Path(str(module.__file__)))
-    return digest(sorted(digest_bytes(path.read_bytes()) for path in files if path.is_file()))
+    files = {path for path in files if path.is_file()}
+    if any(path.stat().st_mtime > soc_sim._IMPORTED_AT for path in files):
+        return uuid.uuid4().hex
+    return digest(sorted(digest_bytes(path.read_bytes()) for path in files))
 
 
 def _own_modules(home: ModuleType) -> list[ModuleType]:
     libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
     found = [] if home.__name__.startswith("soc_sim.") else [home]
     for module in found:
-        for value in list(vars(module).values()):
-            named = inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
-            other = inspect.getmodule(value) if named else None
+        for other in _referred_to(module):
             file = getattr(other, "__file__", None)
-            outside = other and file and other.__name__.split(".")[0] != "soc_sim"
-            if other and outside and not str(file).startswith(libraries) and other not in found:
+            outside = file and other.__name__.split(".")[0] != "soc_sim"
+            if outside and not str(file).startswith(libraries) and other not in found:
                 found.append(other)
     return found
+
+
+def _referred_to(module: ModuleType) -> list[ModuleType]:
+    """Its import statements find constants; its globals find what was imported by other means."""
+    named = [
+        v
+        for v in vars(module).values()
+        if inspect.ismodule(v) or inspect.isclass(v) or inspect.isfunction(v)
+    ]
+    others = [inspect.getmodule(value) for value in named]
+    with suppress(OSError, TypeError, SyntaxError):
+        others += map(sys.modules.get, imported_names(ast.parse(inspect.getsource(module))))
+    return [other for other in others if other]
 
 
 def _python_files(root: Path) -> list[Path]:

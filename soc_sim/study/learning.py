@@ -12,7 +12,8 @@ from soc_sim.formats.experiment import Point
 from soc_sim.formats.tree import PlacedDict
 from soc_sim.formats.validation import located
 from soc_sim.model.scenario import AnyScenario
-from soc_sim.study.fingerprint import digest, digest_bytes, scenario_digest
+from soc_sim.study.attachments import Attachment
+from soc_sim.study.fingerprint import digest, scenario_digest
 from soc_sim.study.plugins import Plugin
 from soc_sim.study.training_cache import WEIGHTS, Progress, folder_of, train_missing
 
@@ -85,12 +86,12 @@ def trained_plugins(
 
 
 def with_weights(plugin: Plugin, path: Path) -> Plugin:
-    content = path.read_bytes()
+    weights = Attachment(path, path.read_bytes())
     return replace(
         plugin,
         options={**plugin.options, "weights": str(path)},
-        files={"weights": (path, content)},
-        digest=digest(plugin.digest, digest_bytes(content)),
+        files={str(path): weights},
+        digest=digest(plugin.digest, weights.digest),
     )
 
 

@@ -29,8 +29,7 @@ class Options:
             self._hints = {}
 
     def is_file(self, name: str) -> bool:
-        hint = self._hints.get(name)
-        return hint is Path or Path in typing.get_args(hint)
+        return _holds_paths(self._hints.get(name))
 
     def convert(self, given: Mapping[str, Any]) -> dict[str, Any]:
         for name in given:
@@ -57,6 +56,10 @@ class Options:
         except ValidationError as error:
             problem = first_problem(error)
             raise Invalid(str(problem), name, *problem.path[1:]) from None
+
+
+def _holds_paths(hint: Any) -> bool:
+    return hint is Path or any(map(_holds_paths, typing.get_args(hint)))
 
 
 def _keeps_text(hint: Any) -> bool:

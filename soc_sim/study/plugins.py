@@ -3,18 +3,17 @@
 import os
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from importlib import import_module
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from soc_sim.errors import InputError, missing_extra, some, unknown
-from soc_sim.formats.experiment import plain_value
 from soc_sim.formats.files import read_bytes
 from soc_sim.formats.tree import Place, PlacedDict
 from soc_sim.formats.validation import located
@@ -23,7 +22,8 @@ from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.overhead import Overhead
 from soc_sim.model.scenario import AnyScenario
 from soc_sim.schedulers.catalogue import BOTH, BUNDLED, EXTRAS
-from soc_sim.study.fingerprint import code_digest, digest, digest_bytes
+from soc_sim.study.attachments import Attachment, each_text, on_disk, stamped
+from soc_sim.study.fingerprint import code_digest, digest
 from soc_sim.study.options import Options
 from soc_sim.study.sources import MAIN_MODULE, NO_SOURCES, Sources, from_file, from_folder
 
@@ -43,6 +43,11 @@ class Code:
     """`module:Class`, or the class itself when a Python caller passed it."""
     sources: Sources = NO_SOURCES
 
+    def preload(self) -> None:
+        """Importing torch takes seconds, which are no part of a run."""
+        if isinstance(self.target, str) and not self.sources.modules:
+            import_module(self.target.partition(":")[0])
+
     @contextmanager
     def loaded(self) -> Iterator[Any]:
         with self.sources.importable():
@@ -59,8 +64,8 @@ class Plugin:
     code: Code
     options: dict[str, Any]
     """As written: they are converted where the class is loaded, since it may define their types."""
-    files: dict[str, tuple[Path, bytes]]
-    """For each option that names a file, its path here and its content."""
+    files: dict[str, Attachment]
+    """By the text that names them in the options."""
     digest: str
     place: Place
     overhead: Overhead | None
@@ -97,14 +102,13 @@ class Plugin:
 
     @contextmanager
     def built(self) -> Iterator[Scheduler]:
-        with self.code.loaded() as scheduler, ExitStack() as stack:
-            options = dict(self.options)
-            for name, (path, content) in self.files.items():
-                if not path.is_file() or path.read_bytes() != content:
-                    path = Path(stack.enter_context(TemporaryDirectory()), path.name)
-                    path.write_bytes(content)
-                options[name] = str(path)
-            yield scheduler(**Options(scheduler).convert(options))
+        with self.code.loaded() as scheduler, on_disk(self.files) as paths:
+            signature = Options(scheduler)
+            options = {
+                name: each_text(value, paths.__getitem__) if signature.is_file(name) else value
+                for name, value in self.options.items()
+            }
+            yield scheduler(**signature.convert(options))
 
 
 @dataclass
@@ -159,22 +163,17 @@ class PluginLoader:
         train, wants_training = None, bool(options.keys() & {"train", "preset"})
         if name in BUNDLED and BUNDLED[name].learned:
             train = _take_recipe(entry, options)
-        files = {}
-        hashed = plain_value(options)
         with code.loaded() as scheduler, located(entry, place):
             signature = Options(scheduler)
             # Weights that are yet to be found or trained are not missing.
             signature.convert(options if train is None else {**options, "weights": ""})
+        files: dict[str, Attachment] = {}
+        hashed = {}
         for key, value in options.items():
-            if isinstance(value, str):
-                path = entry.places[key].folder / os.path.expanduser(value)
-                if signature.is_file(key):
-                    if value not in self.carried.files:
-                        self.carried.files[value] = read_bytes(path, entry.places[key])
-                    files[key] = (path.absolute(), self.carried.files[value])
-                    hashed[key] = digest_bytes(self.carried.files[value])
-                else:
-                    hashed[key] = [value, *map(_file_stamp, (path, Path(value)))]
+            if signature.is_file(key):
+                hashed[key] = each_text(value, partial(self._attach, files, entry.places[key]))
+            else:
+                hashed[key] = each_text(value, partial(stamped, folder=entry.places[key].folder))
         default = name.__name__ if isinstance(name, type) else name.rpartition(":")[2]
         label = str(entry.get("label") or default)
         with located(entry, place, "overhead"):
@@ -186,13 +185,22 @@ class PluginLoader:
             label, code, options, files, fingerprint, place, overhead, serves, train, wants_training
         )
 
+    def _attach(self, files: dict[str, Attachment], place: Place, name: str) -> str:
+        path = place.folder / os.path.expanduser(name)
+        if name not in self.carried.files:
+            self.carried.files[name] = read_bytes(path, place)
+        files[name] = Attachment(path.absolute(), self.carried.files[name])
+        return files[name].digest
+
     def _find(self, name: str | type, place: Place) -> tuple[Code, str]:
         code = Code(name) if isinstance(name, type) else self._code(name, place)
         with code.sources.importable():
             scheduler = code.target if isinstance(code.target, type) else _class(code, place)
             if not isinstance(scheduler, type) or not callable(getattr(scheduler, "decide", None)):
                 raise place.error(f"{name} must be a class with a method decide(events, view)")
-            outside = code_digest(scheduler, set(code.sources.modules))
+            # A class that is already loaded may differ from its file, so it matches no stored run.
+            loaded = isinstance(name, type)
+            outside = uuid4().hex if loaded else code_digest(scheduler, set(code.sources.modules))
         texts = sorted((module, text) for module, (_, text) in code.sources.modules.items())
         return code, digest(str(code.target), texts, outside)
 
@@ -264,10 +272,3 @@ def _class(code: Code, place: Place) -> Any:
     except AttributeError:
         classes = [key for key, value in vars(module).items() if hasattr(value, "decide")]
         raise place.error(unknown("class", name, classes)) from None
-
-
-def _file_stamp(path: Path) -> tuple[int, int] | None:
-    """Text that happens to name a file may be read by the scheduler, so a change must count."""
-    if not os.path.isfile(path):
-        return None
-    return path.stat().st_size, path.stat().st_mtime_ns

@@ -31,6 +31,7 @@ class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._manifest = manifest = read_manifest(folder / MANIFEST)
+        self._read_at = (folder / MANIFEST).stat().st_mtime_ns
         self._runs = {run.run: run for run in manifest.runs}
         self._scenario = lru_cache(maxsize=16)(lambda index: self._points[index].scenario())
         self.name = manifest.name
@@ -70,8 +71,10 @@ class Results:
     def run(self, name: str) -> Run:
         """The run with that id, or else that scheduler's first run."""
         stored = self._stored(name)
+        self._require_unchanged()
 
         def table(kind: str) -> pd.DataFrame | None:
+            self._require_unchanged()
             if kind in DETAILS:
                 rows = getattr(self, kind)
                 identity = ["run", *self.swept, "scheduler", "seed"]
@@ -135,7 +138,16 @@ class Results:
                 return run
         raise InputError(unknown("run", name, [*self.summary["scheduler"].unique(), *self._runs]))
 
+    def _require_unchanged(self) -> None:
+        """Tables are read when first asked for, and must not come from a later study."""
+        path = self.folder / MANIFEST
+        if (changed_at := path.stat().st_mtime_ns) != self._read_at:
+            if read_manifest(path).runs != self._manifest.runs:
+                raise InputError(f"another study has since run in {self.folder}; load it again")
+            self._read_at = changed_at
+
     def _read(self, name: str) -> pd.DataFrame:
+        self._require_unchanged()
         path = self.folder / f"{name}.csv"
         if name != "summary" and not path.exists():
             identity = self.summary.loc[[], ["run", *self.swept, "scheduler", "seed"]]

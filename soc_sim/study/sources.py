@@ -75,12 +75,16 @@ def _add(sources: Sources, module: str, path: Path, named_at: Place) -> None:
         place = Place(str(path), getattr(error, "lineno", None) or 1)
         raise place.error(f"not valid Python: {getattr(error, 'msg', error)}") from None
     sources.modules[module] = (path.relative_to(sources.folder).as_posix(), decode_source(content))
+    for name in imported_names(syntax):
+        _add_neighbour(sources, name.split(".")[0], named_at)
+
+
+def imported_names(syntax: ast.AST) -> Iterator[str]:
     for node in ast.walk(syntax):
         if isinstance(node, ast.Import):
-            for alias in node.names:
-                _add_neighbour(sources, alias.name.split(".")[0], named_at)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            _add_neighbour(sources, node.module.split(".")[0], named_at)
+            yield node.module
 
 
 def _add_neighbour(sources: Sources, name: str, named_at: Place) -> None:

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,8 @@ DERIVED = (
     "report.html",
 )
 _SCRATCH = ".partial"
+# Left by --fresh: neither this archive nor any older one may be reused.
+_OUTDATED = ".outdated"
 
 
 class Store:
@@ -70,21 +72,30 @@ class Store:
         if foreign or len(kept) < len(stored):
             self._set_aside()
             kept = {}
-        self._remove(DERIVED)
-        self._remove(
-            f"{RUNS}/{p.name}" for p in self.folder.glob(f"{RUNS}/*") if p.name not in kept
-        )
-        self.write(MANIFEST, manifest_of(plan))
+        if fresh and (archives := self._archives()):
+            (archives[0] / _OUTDATED).touch()
+        manifest, path = manifest_of(plan), self.folder / MANIFEST
+        if len(kept) < len(plan.runs) or not path.exists() or path.read_bytes() != manifest:
+            # Users keep figures of their own here, and `run` draws its own anew.
+            self._remove(name for name in DERIVED if name != "figures")
+        unfinished = [path.parent.name for path in self.folder.glob(f"{RUNS}/*/{RECORD}")]
+        stale = {*unfinished, *(run.id for run in plan.runs)} - kept.keys()
+        self._remove(f"{RUNS}/{name}" for name in stale)
+        self.write(MANIFEST, manifest)
         (self.folder / RUNS).mkdir(exist_ok=True)
-        if len(kept) < len(wanted):
-            older = _finished(self.folder.glob(f"{SUPERSEDED}/*/{RUNS}/*"))
-            by_key = {record["key"]: (path, record) for path, record in older}
-            for name, key in wanted.items():
-                if name not in kept and key in by_key:
-                    path, kept[name] = by_key[key]
+        for archive in takewhile(lambda path: not (path / _OUTDATED).exists(), self._archives()):
+            missing = {key: name for name, key in wanted.items() if name not in kept}
+            for path, record in _finished(archive.glob(f"{RUNS}/*")) if missing else ():
+                if name := missing.pop(record["key"], None):
+                    kept[name] = record
                     with self.staged(f"{RUNS}/{name}") as staging:
                         shutil.copytree(path, staging, copy_function=_link_or_copy)
         return kept
+
+    def _archives(self) -> list[Path]:
+        """Newest first."""
+        numbered = [path for path in self.folder.glob(f"{SUPERSEDED}/*") if path.name.isdecimal()]
+        return sorted(numbered, key=lambda path: int(path.name), reverse=True)
 
     def add(self, delivery: Delivery) -> None:
         with self.staged(f"{RUNS}/{delivery.id}") as staging:
@@ -105,6 +116,8 @@ class Store:
         staging.parent.mkdir(exist_ok=True)
         target.parent.mkdir(exist_ok=True)
         yield staging
+        if staging.is_dir():
+            shutil.rmtree(target, ignore_errors=True)
         staging.replace(target)
 
     def is_foreign(self, plan: Plan, replace: bool) -> bool:
@@ -126,8 +139,8 @@ class Store:
 
     def _set_aside(self) -> None:
         """Turns what is here into a results folder of its own."""
-        numbered = (self.folder / SUPERSEDED / str(number) for number in count(1))
-        archive = next(path for path in numbered if not path.exists())
+        newest = max((int(path.name) for path in self._archives()), default=0)
+        archive = self.folder / SUPERSEDED / str(newest + 1)
         archive.mkdir(parents=True)
         if (self.folder / MANIFEST).exists():
             shutil.copy(self.folder / MANIFEST, archive)

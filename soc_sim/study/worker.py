@@ -33,7 +33,8 @@ class Delivery:
 def perform(order: Order) -> Delivery:
     run = order.run
     try:
-        with run.plugin.built() as scheduler, time_limit(order.time_limit):
+        run.plugin.code.preload()
+        with time_limit(order.time_limit), run.plugin.built() as scheduler:
             outcome = measure(
                 order.scenario,
                 scheduler,
