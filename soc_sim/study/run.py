@@ -67,17 +67,27 @@ class Run:
 
     def check(self) -> list[str]:
         """What the independent checker finds wrong with the schedule; nothing when it is legal."""
-        from soc_sim.results.checker import check_schedule
+        from soc_sim.results.checker import check_cluster_schedule, check_schedule
 
         scenario = self._scenario
         if isinstance(scenario, CloudScenario):
-            return ["clusters are not covered"]
+            seed = int(self.summary["seed"])
+            batches = (scenario.batch(seed, job) for job in range(len(self.jobs)))
+            return check_cluster_schedule(
+                scenario.platform.model_dump(mode="json"),
+                scenario.workload.model_dump(include={"capacity", "when_full", "noise"}),
+                scenario.objective.model_dump(),
+                [{"queues": b.queues, "data": b.data, "cycles": b.cycles} for b in batches],
+                self.tasks,
+                self.jobs,
+            )
         return check_schedule(
             scenario.platform.model_dump(mode="json"),
             scenario.workload.model_dump(mode="json", exclude={"apps": True, "arrivals": {"file"}}),
             [app.model_dump(mode="json") for app in scenario.apps],
             self.tasks,
             self.jobs,
+            self._table("transfers"),
         )
 
     def plot_timeline(

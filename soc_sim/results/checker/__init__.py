@@ -11,15 +11,30 @@ from typing import Any
 import pandas as pd
 
 from .admission import check_admission
+from .batch_rules import check_batch_completion, check_fixed, check_fluid, check_phase_order
+from .batches import BATCH_COLUMNS, Batches, BatchRows, Cloud, check_batch_table
 from .completion import check_completion
+from .deliveries import SharedDeliveries, check_deliveries
 from .durations import check_durations
 from .hardware import Hardware
+from .job_columns import check_cluster_columns, check_pe_energy, check_spans
+from .numeric import seconds_in
 from .occupancy import check_occupancy
-from .precedence import check_precedence
-from .tables import Jobs, Rows, check_columns, check_job_table, check_task_table
+from .precedence import check_assignment, check_precedence, ideal_arrival
+from .tables import (
+    JOB_COLUMNS,
+    TASK_COLUMNS,
+    Jobs,
+    Rows,
+    check_columns,
+    check_job_table,
+    check_task_table,
+)
+from .transfer_rules import check_transfers
+from .transfers import TRANSFER_COLUMNS, Transfers, check_transfer_table
 from .work import Work
 
-__all__ = ["MAX_VIOLATIONS", "check_schedule"]
+__all__ = ["MAX_VIOLATIONS", "check_cluster_schedule", "check_schedule"]
 
 MAX_VIOLATIONS = 100
 
@@ -30,31 +45,98 @@ def check_schedule(
     apps: Sequence[Mapping[str, Any]],
     tasks: pd.DataFrame,
     jobs: pd.DataFrame,
+    transfers: pd.DataFrame | None = None,
 ) -> list[str]:
     """One sentence for each violation, up to MAX_VIOLATIONS; none when the schedule is legal.
 
-    `platform`, `workload` and `apps` are the models' JSON dumps. A malformed table (unknown
-    names, missing times) is reported alone, since the other rules would only echo it.
+    `platform`, `workload` and `apps` are the models' JSON dumps; a shared interconnect needs
+    `transfers`. A malformed table (unknown names, missing times) is reported alone, since the
+    other rules would only echo it.
     """
-    if len(jobs) == 0:
-        return ["The jobs table is empty."]
-    if problems := _collect(check_columns(tasks, jobs)):
+    if problems := _collect(_check_shapes(tasks, jobs, TASK_COLUMNS)):
         return problems
     hardware = Hardware(platform)
     work = Work(apps, platform)
-    job_table = Jobs(jobs, work)
+    job_table = Jobs(jobs, work.app_index)
     if problems := _collect(check_job_table(job_table)):
         return problems
     rows = Rows(tasks, job_table, work, hardware)
     if problems := _collect(check_task_table(rows, job_table)):
         return problems
+
+    if platform["interconnect"]["model"] == "shared":
+        if transfers is None:
+            return ["The interconnect is shared, but there is no transfers table."]
+        if problems := _collect(check_columns("transfers", transfers, TRANSFER_COLUMNS)):
+            return problems
+        sent = Transfers(transfers, job_table, work, hardware)
+        if problems := _collect(check_transfer_table(sent, job_table)):
+            return problems
+        deliveries = SharedDeliveries(sent, rows, hardware)
+        data_rules = [
+            check_precedence(rows, work, deliveries.arrival),
+            check_transfers(sent, work, hardware),
+            check_deliveries(deliveries, work),
+        ]
+    else:
+        data_rules = [check_precedence(rows, work, ideal_arrival(rows, hardware))]
     return _collect(
         check_completion(rows, job_table, work),
         check_durations(rows, work, hardware, workload["noise"]),
         check_occupancy(rows),
-        check_precedence(rows, job_table, work, hardware),
+        check_assignment(rows, job_table),
+        *data_rules,
         check_admission(job_table, workload["capacity"], workload["when_full"]),
+        check_spans(jobs, job_table),
+        check_pe_energy(jobs, job_table, rows, hardware, seconds_in(platform["time_unit"])),
     )
+
+
+def check_cluster_schedule(
+    platform: Mapping[str, Any],
+    workload: Mapping[str, Any],
+    objective: Mapping[str, float],
+    batches: Sequence[Mapping[str, Any]],
+    tasks: pd.DataFrame,
+    jobs: pd.DataFrame,
+) -> list[str]:
+    """As `check_schedule`, for clusters.
+
+    `batches[j]` holds the tasks of job j, as three sequences of one length: "queues" (positions
+    among the platform's queues), "data" and "cycles".
+    """
+    if problems := _collect(_check_shapes(tasks, jobs, (*TASK_COLUMNS, *BATCH_COLUMNS))):
+        return problems
+    cloud = Cloud(platform)
+    job_table = Jobs(jobs, {"batch": 0})
+    if problems := _collect(check_job_table(job_table)):
+        return problems
+    expected = Batches(batches, job_table, cloud)
+    rows = BatchRows(tasks, job_table, expected, cloud)
+    if problems := _collect(
+        check_task_table(rows, job_table), check_batch_table(rows, job_table, expected)
+    ):
+        return problems
+    check_sharing = check_fluid if platform["sharing"] == "fluid" else check_fixed
+    return _collect(
+        check_batch_completion(rows, job_table, expected),
+        check_assignment(rows, job_table),
+        check_phase_order(rows),
+        check_sharing(rows, cloud, workload["noise"]["cv"] if workload["noise"] else 0),
+        check_admission(job_table, workload["capacity"], workload["when_full"]),
+        check_spans(jobs, job_table),
+        check_cluster_columns(jobs, job_table, rows, cloud, objective),
+    )
+
+
+def _check_shapes(
+    tasks: pd.DataFrame, jobs: pd.DataFrame, task_columns: Sequence[str]
+) -> Iterator[str]:
+    if len(jobs) == 0:
+        yield "The jobs table is empty."
+        return
+    yield from check_columns("tasks", tasks, task_columns)
+    yield from check_columns("jobs", jobs, JOB_COLUMNS)
 
 
 def _collect(*rules: Iterator[str]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .numeric import differ, show, where
+from .numeric import Floats, differ, show, where
 from .tables import Jobs, Rows
 from .work import Work
 
@@ -23,7 +23,12 @@ def check_completion(rows: Rows, jobs: Jobs, work: Work) -> Iterator[str]:
 
     last_done = np.full(len(jobs.ids), -np.inf)
     np.maximum.at(last_done, copies.job, copies.reduce(np.minimum, rows.finish))
-    for job in where(differ(jobs.finish, np.where(all_ran, last_done, np.nan))):
+    yield from check_job_finish(jobs, np.where(all_ran, last_done, np.nan))
+
+
+def check_job_finish(jobs: Jobs, last_done: Floats) -> Iterator[str]:
+    """`last_done` is NaN for a job with a task that never ran."""
+    for job in where(differ(jobs.finish, last_done)):
         yield (
             f"Job {jobs.ids[job]} finishes at {show(jobs.finish[job])}, "
             f"but its last task is done at {show(last_done[job])}."

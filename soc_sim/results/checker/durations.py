@@ -37,7 +37,7 @@ def _check_noise(rows: Rows, profiled: Floats, cv: float) -> Iterator[str]:
     error = slack(rows.finish) / profiled
 
     # A real but tiny duration can vanish when added to a late start.
-    for row in where((factor <= 0) & (factor + error < _least_factor(cv))):
+    for row in where((factor <= 0) & (factor + error < least_factor(cv))):
         yield rows.says(row, f"takes no positive time, though profiled at {show(profiled[row])}")
 
     copies = rows.copies
@@ -49,7 +49,7 @@ def _check_noise(rows: Rows, profiled: Floats, cv: float) -> Iterator[str]:
         yield f"The runs of {rows.task_label(members[0])} have different noise factors: {factors}."
 
 
-def _least_factor(cv: float) -> float:
+def least_factor(cv: float) -> float:
     """The smallest factor that log-normal noise of mean 1 can be expected ever to draw."""
     variance = log1p(cv**2)
     return exp(-variance / 2 - _RAREST_DRAW * sqrt(variance))

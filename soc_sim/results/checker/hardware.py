@@ -1,4 +1,4 @@
-"""The PEs of a platform and the time that data takes between them."""
+"""The PEs of a platform, their power, and the links between them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +9,8 @@ from .numeric import Floats, Ints
 
 # Keeps a whole number that division left just short from losing a time unit.
 _ROUND_DOWN_GUARD = 1e-9
+
+_BUS = 0
 
 
 class Hardware:
@@ -24,23 +26,47 @@ class Hardware:
                 pes_named[f"{kind}.{number}"] = [pe]
                 types.append(type_index)
         self.type_of_pe: Ints = np.array(types, dtype=np.intp)
+        powers = [spec["power"] for spec in platform["pes"].values()]
+        watts = [power["busy"] if power else np.nan for power in powers]
+        # By PE; NaN where no power is given.
+        self.busy_watts: Floats = np.array(watts, dtype=float)[self.type_of_pe]
         self._wire(platform["interconnect"], pes_named)
 
     def _wire(self, interconnect: Mapping[str, Any], pes_named: Mapping[str, list[int]]) -> None:
         shape = (len(self.pe_index), len(self.pe_index))
         bandwidth, latency = interconnect["bandwidth"] or np.inf, interconnect["latency"]
-        self._bandwidth = np.full(shape, bandwidth, dtype=float)
+        self.link_names = ["bus"]
+        self.link: Ints = np.full(shape, _BUS, dtype=np.intp)
+        bandwidths = [bandwidth]
         self._latency = np.full(shape, latency, dtype=float)
         self._round_down = interconnect["round_down"]
         for link in interconnect["links"]:
-            ends = link["between"]
+            ends, number = link["between"], _BUS
+            if link["bandwidth"]:
+                number = len(bandwidths)
+                bandwidths.append(link["bandwidth"])
+                self.link_names.append(
+                    "<->".join(ends) if ends else f"{link['from']}->{link['to']}"
+                )
             for source, target in [ends, ends[::-1]] if ends else [(link["from"], link["to"])]:
                 pairs = np.ix_(pes_named[source], pes_named[target])
-                self._bandwidth[pairs] = link["bandwidth"] or bandwidth
+                self.link[pairs] = number
                 self._latency[pairs] = latency if link["latency"] is None else link["latency"]
+        self.link_bandwidth: Floats = np.array(bandwidths, dtype=float)
+        self._bandwidth = self.link_bandwidth[self.link]
 
     def transfer_time(self, source: Ints, target: Ints, volume: Floats) -> Floats:
         time = self._latency[source, target] + volume / self._bandwidth[source, target]
         if self._round_down:
             time = np.floor(time + _ROUND_DOWN_GUARD)
         return np.where(source == target, 0.0, time)
+
+    def latency_and_load(self, source: Ints, target: Ints, volume: Floats) -> tuple[Floats, Floats]:
+        """A shared transfer's latency, and the volume that then flows: none if it has no row."""
+        latency, bandwidth = self._latency[source, target], self._bandwidth[source, target]
+        limited = np.isfinite(bandwidth) & (source != target)
+        if self._round_down:
+            whole = self.transfer_time(source, target, volume)
+            latency = np.minimum(latency, whole)
+            volume = (whole - latency) * np.where(limited, bandwidth, 0.0)
+        return np.where(source == target, 0.0, latency), np.where(limited, volume, 0.0)

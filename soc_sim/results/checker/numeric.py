@@ -10,6 +10,12 @@ Flags = NDArray[np.bool_]
 # Some tens of ulps, and no absolute part: a nanosecond still counts after an hour in seconds.
 RELATIVE_TOLERANCE = 1e-14
 
+NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+
+
+def seconds_in(time_unit: str) -> float:
+    return NANOSECONDS[time_unit] / NANOSECONDS["s"]
+
 
 def slack(times: Floats) -> Floats:
     """How far rounding alone may have moved these times."""

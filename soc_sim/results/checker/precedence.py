@@ -1,19 +1,30 @@
 """An execution starts after its job's admission, its assignment and the arrival of its inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from .hardware import Hardware
 from .numeric import Floats, Ints, before, show, where
-from .tables import UNKNOWN, Jobs, Rows
+from .tables import UNKNOWN, Executions, Jobs, Rows
 from .work import Work
 
 # Bounds memory: a dense graph has many times more inputs than rows.
 _INPUTS_PER_BATCH = 200_000
 
+# When a volume from each sending row reaches each consuming row; infinite if it never does.
+Arrival = Callable[[Ints, Ints, Floats], Floats]
 
-def check_precedence(rows: Rows, jobs: Jobs, work: Work, hardware: Hardware) -> Iterator[str]:
+
+def ideal_arrival(rows: Rows, hardware: Hardware) -> Arrival:
+    def arrival(sender: Ints, consumer: Ints, volume: Floats) -> Floats:
+        transfer = hardware.transfer_time(rows.pe[sender], rows.pe[consumer], volume)
+        return rows.finish[sender] + transfer
+
+    return arrival
+
+
+def check_assignment(rows: Executions, jobs: Jobs) -> Iterator[str]:
     admitted = jobs.admitted[rows.job]
     for row in where(before(rows.assigned, admitted)):
         times = f"at {show(rows.assigned[row])}, before its job's admission"
@@ -21,16 +32,21 @@ def check_precedence(rows: Rows, jobs: Jobs, work: Work, hardware: Hardware) -> 
     for row in where(before(rows.start, rows.assigned)):
         yield rows.says(row, f"starts before its assignment at {show(rows.assigned[row])}")
 
-    for consumer, edge in _inputs(rows, work):
+
+def check_precedence(rows: Rows, work: Work, arrival: Arrival) -> Iterator[str]:
+    for consumer, edge in inputs(rows, work):
         parent = work.parent[edge]
-        delivered = _first_delivery(rows, hardware, consumer, parent, work.volume[edge])
+        delivered = first_delivery(rows, arrival, consumer, parent, work.volume[edge])
         for late in where(before(rows.start[consumer], delivered)):
             source = f"its input from {work.task_names[parent[late]]!r}"
-            complaint = f"starts before {source} arrives at {show(delivered[late])}"
+            if np.isinf(delivered[late]):
+                complaint = f"never receives {source}"
+            else:
+                complaint = f"starts before {source} arrives at {show(delivered[late])}"
             yield rows.says(consumer[late], complaint)
 
 
-def _inputs(rows: Rows, work: Work) -> Iterator[tuple[Ints, Ints]]:
+def inputs(rows: Rows, work: Work) -> Iterator[tuple[Ints, Ints]]:
     """Batches of (consumer row, edge), a pair for each input of each execution."""
     order = rows.copies.order
     batch_number = np.cumsum(work.input_count[rows.task[order]]) // _INPUTS_PER_BATCH
@@ -41,20 +57,23 @@ def _inputs(rows: Rows, work: Work) -> Iterator[tuple[Ints, Ints]]:
         yield np.repeat(batch, counts), np.repeat(shift, counts) + np.arange(counts.sum())
 
 
-def _first_delivery(
-    rows: Rows, hardware: Hardware, consumer: Ints, parent: Ints, volume: Floats
-) -> Floats:
-    """When each input first reaches its consumer's PE; NaN if the parent never ran."""
+def senders(rows: Rows, consumer: Ints, parent: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """(Positions among the inputs, sending rows), for the parents' first copies, and so on."""
     copies = rows.copies
     group = copies.find(rows.job[consumer], parent)
-    delivered = np.full(len(consumer), np.nan)
     pending = where(group != UNKNOWN)
     copy = 0
     while len(pending):
-        sender = copies.order[copies.first[group[pending]] + copy]
-        target = rows.pe[consumer[pending]]
-        transfer = hardware.transfer_time(rows.pe[sender], target, volume[pending])
-        delivered[pending] = np.fmin(delivered[pending], rows.finish[sender] + transfer)
+        yield pending, copies.order[copies.first[group[pending]] + copy]
         copy += 1
         pending = pending[copies.count[group[pending]] > copy]
+
+
+def first_delivery(
+    rows: Rows, arrival: Arrival, consumer: Ints, parent: Ints, volume: Floats
+) -> Floats:
+    """When each input first reaches its consumer's PE; NaN if the parent never ran."""
+    delivered = np.full(len(consumer), np.nan)
+    for some, sender in senders(rows, consumer, parent):
+        delivered[some] = np.fmin(delivered[some], arrival(sender, consumer[some], volume[some]))
     return delivered

@@ -1,9 +1,9 @@
-"""The two tables as arrays, and what must hold before the other rules can read them.
+"""The job and task tables as arrays, and what must hold before the other rules can read them.
 
 A name that is not known gets the index UNKNOWN.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,8 +15,8 @@ from .work import Work
 
 UNKNOWN = -1
 
-_TASK_COLUMNS = ("job", "app", "task", "resource", "start", "finish", "duplicate", "assigned")
-_JOB_COLUMNS = ("job", "app", "arrival", "admitted", "finish", "status")
+TASK_COLUMNS = ("job", "app", "task", "resource", "start", "finish", "duplicate", "assigned")
+JOB_COLUMNS = ("job", "app", "arrival", "admitted", "finish", "status")
 
 
 class Names:
@@ -36,40 +36,38 @@ class Names:
 
 
 class Jobs:
-    def __init__(self, table: pd.DataFrame, work: Work) -> None:
+    def __init__(self, table: pd.DataFrame, app_index: Mapping[str, int]) -> None:
         self.ids = pd.Index(table["job"].to_numpy())
         self.app_name = Names(table["app"])
-        self.app = self.app_name.look_up(work.app_index)
+        self.app = self.app_name.look_up(app_index)
+        self.app_index = app_index
         self.status = Names(table["status"])
         outcome = self.status.look_up({"completed": 0, "dropped": 1})
         self.completed: Flags = outcome == 0
         self.dropped: Flags = outcome == 1
-        self.arrival = _times(table["arrival"])
-        self.admitted = _times(table["admitted"])
-        self.finish = _times(table["finish"])
+        self.arrival = floats(table["arrival"])
+        self.admitted = floats(table["admitted"])
+        self.finish = floats(table["finish"])
 
 
-class Rows:
-    """The executions. `job` is a position in the jobs table and `task` a number from Work."""
+class Executions:
+    """The tasks table. `job` is a position in the jobs table and `pe` a PE's or a cluster's."""
 
-    def __init__(self, table: pd.DataFrame, jobs: Jobs, work: Work, hardware: Hardware) -> None:
+    resource_kind: str
+    task: Ints
+
+    def __init__(self, table: pd.DataFrame, jobs: Jobs, pe_index: Mapping[str, int]) -> None:
         self.job_id = table["job"].to_numpy()
         self.job: Ints = jobs.ids.get_indexer(self.job_id)
         self.app_name = Names(table["app"])
-        self.app = self.app_name.look_up(work.app_index)
+        self.app = self.app_name.look_up(jobs.app_index)
         self.task_name = Names(table["task"])
-        self.task = _task_numbers(self.app, self.task_name, work)
         self.pe_name = Names(table["resource"])
-        self.pe = self.pe_name.look_up(hardware.pe_index)
-        self.assigned = _times(table["assigned"])
-        self.start = _times(table["start"])
-        self.finish = _times(table["finish"])
+        self.pe = self.pe_name.look_up(pe_index)
+        self.assigned = floats(table["assigned"])
+        self.start = floats(table["start"])
+        self.finish = floats(table["finish"])
         self.duplicate: Flags = table["duplicate"].to_numpy(dtype=bool)
-        self._task_count = len(work.task_names)
-
-    @cached_property
-    def copies(self) -> "Copies":
-        return Copies(self, self._task_count)
 
     def task_label(self, row: int) -> str:
         return f"task {self.task_name[row]!r} of job {self.job_id[row]}"
@@ -80,6 +78,44 @@ class Rows:
 
     def says(self, row: int, complaint: str) -> str:
         return f"The run of {self.label(row)} {complaint}."
+
+
+class Rows(Executions):
+    """The executions on PEs. `task` is a number from Work."""
+
+    resource_kind = "PE"
+
+    def __init__(self, table: pd.DataFrame, jobs: Jobs, work: Work, hardware: Hardware) -> None:
+        super().__init__(table, jobs, hardware.pe_index)
+        self.task = task_numbers(self.app, self.task_name, work)
+        self._task_count = len(work.task_names)
+        self._pe_count = len(hardware.pe_index)
+
+    @cached_property
+    def copies(self) -> "Copies":
+        return Copies(self, self._task_count)
+
+    def find(self, job: Ints, task: Ints, pe: Ints) -> Ints:
+        """The row of each (job, task, PE); UNKNOWN for a copy that never ran."""
+
+        def key(job: Ints, task: Ints, pe: Ints) -> Ints:
+            return (job * self._task_count + task) * self._pe_count + pe
+
+        return Finder(key(self.job, self.task, self.pe)).find(key(job, task, pe))
+
+
+class Finder:
+    """Finds keys in an array, which may be empty or have repeats."""
+
+    def __init__(self, keys: Ints) -> None:
+        order = np.argsort(keys, kind="stable")
+        self._keys = np.append(keys[order], np.iinfo(np.intp).max)
+        self._positions = np.append(order, UNKNOWN)
+
+    def find(self, keys: Ints) -> Ints:
+        """The first position of each key, or UNKNOWN."""
+        places = np.searchsorted(self._keys, keys)
+        return np.where(self._keys[places] == keys, self._positions[places], UNKNOWN)
 
 
 class Copies:
@@ -110,14 +146,14 @@ class Copies:
         return np.where(self._keys[groups] == keys, groups, UNKNOWN)
 
 
-def _times(column: pd.Series) -> Floats:
+def floats(column: pd.Series) -> Floats:
     if column.dtype != np.float64:
         column = pd.to_numeric(column, errors="coerce")
-    times: Floats = column.to_numpy(dtype=float, na_value=np.nan)
-    return times
+    values: Floats = column.to_numpy(dtype=float, na_value=np.nan)
+    return values
 
 
-def _task_numbers(app: Ints, names: Names, work: Work) -> Ints:
+def task_numbers(app: Ints, names: Names, work: Work) -> Ints:
     width = len(names.distinct)
     codes, pairs = pd.factorize(app * width + names.codes)
     found = [
@@ -128,11 +164,10 @@ def _task_numbers(app: Ints, names: Names, work: Work) -> Ints:
     return numbers
 
 
-def check_columns(tasks: pd.DataFrame, jobs: pd.DataFrame) -> Iterator[str]:
-    for name, table, columns in ("tasks", tasks, _TASK_COLUMNS), ("jobs", jobs, _JOB_COLUMNS):
-        for column in columns:
-            if column not in table.columns:
-                yield f"The {name} table has no column {column!r}."
+def check_columns(name: str, table: pd.DataFrame, columns: Sequence[str]) -> Iterator[str]:
+    for column in columns:
+        if column not in table.columns:
+            yield f"The {name} table has no column {column!r}."
 
 
 def check_job_table(jobs: Jobs) -> Iterator[str]:
@@ -153,7 +188,7 @@ def check_job_table(jobs: Jobs) -> Iterator[str]:
             yield f"Job {ids[job]} was dropped but has {show(times[job])} as its {name} time."
 
 
-def check_task_table(rows: Rows, jobs: Jobs) -> Iterator[str]:
+def check_task_table(rows: Executions, jobs: Jobs) -> Iterator[str]:
     listed = rows.job != UNKNOWN
     for row in where(~listed):
         yield rows.says(row, "belongs to a job that is not in the jobs table")
@@ -165,7 +200,7 @@ def check_task_table(rows: Rows, jobs: Jobs) -> Iterator[str]:
     for row in where((rows.app != UNKNOWN) & (rows.task == UNKNOWN)):
         yield rows.says(row, f"names a task that {rows.app_name[row]!r} does not have")
     for row in where(rows.pe == UNKNOWN):
-        yield rows.says(row, "names a PE that the platform does not have")
+        yield rows.says(row, f"names a {rows.resource_kind} that the platform does not have")
     for name, times in (
         ("assignment", rows.assigned),
         ("start", rows.start),

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .numeric import Floats, Ints
-
-_NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+from .numeric import NANOSECONDS, Floats, Ints
 
 
 class Work:
@@ -37,6 +35,7 @@ class Work:
         self.input_count: Ints = np.array(input_counts, dtype=np.intp)
         self.first_input: Ints = np.cumsum(self.input_count) - self.input_count
         self.parent: Ints = np.array(parents, dtype=np.intp)
+        self.child: Ints = np.repeat(np.arange(len(input_counts)), self.input_count)
         self.volume: Floats = np.array(volumes, dtype=float)
 
 
@@ -46,7 +45,7 @@ def _run_times(
     kernel = task["kernel"]
     written = task["time"] if kernel is None else app["kernels"].get(kernel, {})
     unit = platform["time_unit"]
-    scale = _NANOSECONDS[app["time_unit"] or unit] / _NANOSECONDS[unit]
+    scale = NANOSECONDS[app["time_unit"] or unit] / NANOSECONDS[unit]
     times = []
     for kind, spec in platform["pes"].items():
         if kernel in spec["kernels"]:
