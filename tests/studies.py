@@ -47,6 +47,23 @@ def study(out=None, **changes):
         return soc_sim.run(experiment | changes, out, workers=1)
 
 
+def cloud_study(out=None, *, fluid=False, tasks_per_queue=3, count=3, time_unit="s", **changes):
+    cloud = {"random_cloud": {"clusters": 2, "queues": 3}, "time_unit": time_unit}
+    batches = {"random_batches": {"count": count, "tasks_per_queue": tasks_per_queue}}
+    if fluid:
+        cloud["sharing"] = "fluid"
+        batches["arrivals"] = {"process": "poisson", "mean_gap": 2}
+    usual = {"platform": cloud, "workload": batches, "schedulers": ["eft"], "seeds": 1}
+    return study(out, **usual | changes)
+
+
+def shared_study():
+    """Transfers overlap on its bus."""
+    shared = platform() | {"interconnect": {"model": "shared", "bandwidth": 0.2, "latency": 1}}
+    burst = workload(arrivals={"process": "at_once"}, jobs=6)
+    return study(platform=shared, workload=burst, schedulers=["round_robin"], seeds=1)
+
+
 def awkward_study(out=None):
     """Every kind of name is one that some medium would read as markup or as a path."""
     apps = [{"app": chain(name, *AWKWARD[:2])} for name in AWKWARD]

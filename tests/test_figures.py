@@ -9,7 +9,7 @@ from soc_sim.errors import InputError
 from soc_sim.plots.curves import metric_figure
 from soc_sim.plots.study_runs import StudyRuns
 from soc_sim.study import figures
-from tests.studies import AWKWARD, GAP, Broken, awkward_study, study, workload
+from tests.studies import AWKWARD, GAP, Broken, awkward_study, shared_study, study, workload
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,18 @@ def test_a_curve_shows_the_means_and_intervals_of_the_comparison(swept):
     assert line.get_ydata() == pytest.approx(table["mean"].to_numpy())
     tops = [segment[1, 1] for segment in drawn(axes, "interval")[1].get_segments()]
     assert tops == pytest.approx(list(table["mean"] + table["ci95"]))
+
+
+def test_the_intervals_of_schedulers_lie_side_by_side():
+    (axes,) = metric_figure(StudyRuns(made_up([1, 2]), ["x"]), "mean_jet").axes
+    first, second = (bars.get_transform().transform((1, 10))[0] for bars in drawn(axes, "interval"))
+    assert 2 < second - first < 10
+
+
+def test_the_path_with_the_most_values_is_x_even_if_some_are_not_numbers():
+    summary = pd.concat(made_up([1, 2, 16, "none"], gap=gap) for gap in (10, 20))
+    figure = metric_figure(StudyRuns(summary.reset_index(drop=True), ["gap", "x"]), "mean_jet")
+    assert [axes.get_title("left") for axes in figure.axes] == ["gap 10", "gap 20"]
 
 
 @pytest.mark.parametrize("name", ["capacity", "workload.capacity"])
@@ -127,6 +139,13 @@ def test_utilisation_is_the_mean_over_seeds_of_each_pe(plain):
     assert [label.get_text() for label in axes.get_xticklabels()] == ["fast.0", "slow.0", "slow.1"]
 
 
+def test_utilisation_has_the_links_after_the_pes():
+    results = shared_study()
+    axes = results.plot_metric("pe_utilisation").axes[0]
+    assert axes.get_xticklabels()[-1].get_text() == "bus"
+    assert axes.images[0].get_array()[0, -1] == pytest.approx(100 * results.links["utilisation"][0])
+
+
 def test_the_breakdown_stacks_up_to_the_latency_of_each_application(plain):
     figure = plain.plot_metric("latency_breakdown")
     assert [axes.get_title("left") for axes in figure.axes] == ["all jobs", "short", "long"]
@@ -174,6 +193,9 @@ def test_plot_draws_a_metric(cli, swept, tmp_path):
         ("--metric miss_rate", "no run has a value for miss_rate"),
         ("--metric mean_jet --x mean_gp", "did you mean 'mean_gap'"),
         ("--metric pe_utilisation --x mean_gap", "takes no x"),
+        ("--metric power", "draws no power"),
+        ("--metric power --job 0", "--job cannot go with --metric power"),
+        ("--metric pareto_front", "needs mopso"),
         ("--x mean_gap", "add --metric"),
         ("--metric mean_jet --job 0", "--job cannot go with --metric"),
         ("--metric mean_jet --run eft --window 0 1", "--run and --window cannot go with"),

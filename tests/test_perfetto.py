@@ -1,10 +1,13 @@
 import json
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
-from soc_sim.study import traces
-from tests.studies import AWKWARD, awkward_study, platform, study
+from soc_sim.results.csv_tables import read_pieces
+from soc_sim.study import perfetto
+from tests.studies import AWKWARD, awkward_study, cloud_study, platform, shared_study, study
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +62,47 @@ def test_run_and_window_choose_the_tasks(results, trace):
 
 def test_a_trace_read_in_pieces_is_the_same(results, trace, monkeypatch):
     whole = trace(results, "--window", 100, 150)
-    monkeypatch.setattr(traces, "_PIECE_ROWS", 7)
+    monkeypatch.setattr(perfetto, "read_pieces", partial(read_pieces, rows=7))
     assert trace(results, "--window", 100, 150) == whole
+
+
+def assert_no_thread_overlaps(events):
+    spans = sorted(
+        (e["tid"], round(1000 * e["ts"]), round(1000 * e["dur"])) for e in slices(events)
+    )
+    assert all(a[0] != b[0] or a[1] + a[2] <= b[1] for a, b in pairwise(spans))
+
+
+@pytest.mark.parametrize("rows", [7, 1000])
+def test_a_cluster_has_a_thread_for_each_concurrent_task(trace, monkeypatch, rows):
+    monkeypatch.setattr(perfetto, "read_pieces", partial(read_pieces, rows=rows))
+    results = cloud_study(fluid=True)
+    events, tasks = trace(results), results.run("eft").tasks
+    threads = names(events, "thread_name", "tid")
+    assert {"c1 [01]", "c1 [02]", "c2 [01]"} <= set(threads.values())
+    for phase, begins in (("upload", "start"), ("compute", "ready")):
+        own = [event for event in slices(events) if event["name"].startswith(phase)]
+        assert [event["ts"] for event in own] == pytest.approx(list(1e6 * tasks[begins]))
+        assert [threads[event["tid"]][:2] for event in own] == list(tasks["resource"])
+    assert_no_thread_overlaps(events)
+
+
+def test_a_crowd_of_tasks_keeps_to_a_few_threads_and_loses_none(trace):
+    events = trace(cloud_study(tasks_per_queue=50, count=1, schedulers=["round_robin"]))
+    assert len(names(events, "thread_name", "tid")) == 2 * 64
+    begun, ended = ([event["id"] for event in events if event["ph"] == ph] for ph in "be")
+    assert begun == ended == sorted(set(begun))
+    assert len(slices(events)) + len(begun) == 2 * 150
+
+
+def test_transfers_lie_on_their_links_threads(trace):
+    results = shared_study()
+    events, transfers = trace(results), results.run("round_robin").transfers
+    threads = names(events, "thread_name", "tid")
+    sent = [event for event in slices(events) if threads[event["tid"]].startswith("bus [")]
+    assert [event["ts"] for event in sent] == pytest.approx(list(transfers["start"]), abs=1e-3)
+    assert sent[0]["name"] == "send head → tail"
+    assert_no_thread_overlaps(events)
 
 
 def test_names_stay_text(trace):

@@ -9,7 +9,16 @@ from playwright.sync_api import expect, sync_playwright
 from soc_sim.plots import report as page_of_report
 from soc_sim.plots.style import PALETTE
 from soc_sim.study import report
-from tests.studies import AWKWARD, GAP, Broken, awkward_study, study, workload
+from tests.studies import (
+    AWKWARD,
+    GAP,
+    Broken,
+    awkward_study,
+    cloud_study,
+    shared_study,
+    study,
+    workload,
+)
 
 QUIET = [
     "--disable-gpu",
@@ -118,6 +127,44 @@ def test_the_timeline_follows_the_choice_of_run_and_the_mouse(view, swept):
     assert panned[1] - panned[0] == pytest.approx(end - start)
     page.click("#everything")
     assert plotted(page, "timeline", "layout.xaxis.range") == whole
+
+
+def bars_of(page, trace):
+    bars = plotted(page, "timeline", f"data[{trace}]")
+    return [
+        (y, base, base + x) for y, base, x in zip(bars["y"], bars["base"], bars["x"], strict=True)
+    ]
+
+
+def test_clusters_get_sub_lanes_and_their_own_words(view):
+    results = cloud_study()
+    page, tasks = view(results), results.run("eft").tasks
+    computing, uploads = bars_of(page, 0), bars_of(page, 1)
+    assert [start for _, start, _ in computing] == pytest.approx(list(tasks["ready"]), abs=1e-2)
+    assert [start for _, start, _ in uploads] == pytest.approx(list(tasks["start"]), abs=1e-2)
+    assert len({(y, start) for y, start, _ in uploads}) == len(tasks)
+    legend = page.locator("#timeline .legendtext").all_text_contents()
+    assert legend == ["upload (pale)", "computing (dark)"]
+    page.mouse.click(*point_at_longest_task(page))
+    expect(page.locator("#job")).to_contain_text("waiting for a cluster")
+    assert "PE" not in " ".join(page.locator("section").all_text_contents())
+
+
+def test_a_crowd_on_clusters_is_sampled_and_says_so(view):
+    page = view(cloud_study(tasks_per_queue=200, count=1, schedulers=["round_robin"]))
+    expect(page.locator("#sampling")).to_have_text("Shows 1 in 4 concurrent tasks.")
+    assert len(bars_of(page, 0)) == 150
+    assert plotted(page, "timeline", "layout.height") < 750
+
+
+def test_transfers_lie_below_the_pes(view):
+    results = shared_study()
+    page, run = view(results), results.run("round_robin")
+    assert page.locator("#timeline .ytick").all_text_contents()[-1] == "bus"
+    places = [y for y, _, _ in bars_of(page, 0)]
+    tasks, transfers = places[: len(run.tasks)], places[len(run.tasks) :]
+    assert len(transfers) == len(run.transfers)
+    assert max(tasks) < min(transfers) < max(transfers)
 
 
 def test_names_stay_text(view):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
 
 from soc_sim.errors import InputError
 from soc_sim.plots.schedule import Schedule
@@ -242,10 +242,41 @@ def test_one_job_is_traced_from_arrival_to_finish(run):
     )
 
 
-def test_other_jobs_fade(run):
-    plain, focused = (bar_colours(timeline([run], job=job).axes[0]) for job in (None, 1))
-    assert [ink_on(colour) for colour in focused[2:]] == ["white", "white"]
-    assert [ink_on(plain[0]), ink_on(focused[0])] == ["white", "black"]
+def test_other_jobs_are_mid_grey_and_numbered(run):
+    (axes,) = timeline([run], job=1).axes
+    assert [ink_on(colour) for colour in bar_colours(axes)[2:]] == ["white", "white"]
+    red, green, blue = to_rgb(bar_colours(axes)[0])
+    assert 0.5 < red == green == blue < 0.75
+    assert {text.get_text() for text in drawn(axes, "job number")} == {"0"}
+
+
+def with_transfers(run):
+    columns = ["job", "link", "start", "flow_start", "finish", "cancelled"]
+    rows = [
+        (0, "bus", 0, 0, 20, False),
+        (1, "bus", 10, 12, 30, False),
+        (1, "bus", 20, 20, 25, False),
+        (1, "dma", 50, 50, 55, True),
+    ]
+    transfers = pd.DataFrame(rows, columns=columns).assign(app="radar")
+    return replace(run, links=["bus", "dma", "idle"], transfers=transfers)
+
+
+def test_links_get_lanes_below_the_pes_with_concurrent_transfers_stacked(run):
+    (axes,) = timeline([with_transfers(run)]).axes
+    assert [label.get_text() for label in axes.get_yticklabels()][3:] == ["bus", "dma", "idle"]
+    assert spans(axes, "transfers") == [("bus", 0, 20), ("bus", 12, 30), ("bus", 20, 25)]
+    assert spans(axes, "link latency") == [("bus", 10, 12)]
+    assert spans(axes, "cancelled transfers") == [("dma", 50, 55)]
+    (sent,) = drawn(axes, "transfers")
+    first, second, third = (path.get_extents() for path in sent.get_paths())
+    assert first.y0 == third.y0 < first.y1 < second.y0
+    assert list(map(to_hex, sent.get_facecolor()[:2])) == bar_colours(axes)[1:3]
+
+
+def test_links_keep_their_lanes_in_a_window_without_transfers(run):
+    (axes,) = rendered(timeline([with_transfers(run)], window=(70, 90), job=1)).axes
+    assert (len(axes.get_yticks()), spans(axes, "transfers")) == (6, [])
 
 
 @pytest.mark.parametrize(("number", "problem"), [(2, "job 2 was dropped"), (7, "no job 7")])

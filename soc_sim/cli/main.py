@@ -99,7 +99,7 @@ def plot(
         Option(
             metavar="NAME",
             help="Draw this instead: a metric such as mean_jet, or latency_distribution, "
-            "pe_utilisation or latency_breakdown.",
+            "pe_utilisation, latency_breakdown, pareto_front or power.",
         ),
     ] = None,
     x: Annotated[
@@ -115,7 +115,7 @@ def plot(
         ),
     ] = None,
 ) -> None:
-    """Draw PE timelines or a metric, or write a Perfetto trace."""
+    """Draw timelines or a metric, or write a Perfetto trace."""
     from soc_sim.cli.plot import PlotOptions, plot_results
 
     plot_results(folder, PlotOptions(runs or [], window, job, colour_by.value, metric, x), output)

@@ -44,8 +44,13 @@ def plot_results(folder: Path, options: PlotOptions, output: Path | None) -> Non
         print(f"Wrote {output}; open it in Perfetto (ui.perfetto.dev)")
         return
     if options.metric is not None:
-        _allow_only(options, ("--metric", "--x"), "--metric")
-        Results(folder).plot_metric(options.metric, output, x=options.x)
+        from soc_sim.study.figures import POWER
+
+        over_time = ("--run", "--window") if options.metric == POWER else ()
+        _allow_only(options, ("--metric", "--x", *over_time), f"--metric {options.metric}")
+        Results(folder).plot_metric(
+            options.metric, output, x=options.x, runs=options.runs, window=options.window
+        )
     elif options.x is not None:
         raise InputError("--x chooses the axis of a metric's figure; add --metric NAME")
     else:

@@ -10,7 +10,6 @@ from soc_sim.plots.breakdown_data import PART_COLOURS, breakdown_of
 from soc_sim.plots.panels import Layout, name_rows, panel_grid, room_beside, scale_axis
 from soc_sim.plots.study_runs import StudyRuns
 from soc_sim.plots.style import INK, font, number
-from soc_sim.results.metric_names import describe
 
 _MOST_POINTS = 6
 _MOST_APPS = 8
@@ -26,7 +25,7 @@ def breakdown_figure(runs: StudyRuns, apps: pd.DataFrame) -> Figure:
         [panel.title for panel in breakdown.panels],
         Layout(width, height, room_beside(names), 0.7, 0.3, most_columns=3 if count <= 6 else 4),
         (breakdown.label, ""),
-        [(describe(part).title, Patch(color=colour)) for part, colour in PART_COLOURS.items()],
+        [(runs.describe(part).title, Patch(color=colour)) for part, colour in PART_COLOURS.items()],
         breakdown.notes,
     )
     longest = max(rows.sum(axis=1).max() for _, rows in breakdown.panels) or 1

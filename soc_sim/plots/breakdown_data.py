@@ -42,6 +42,8 @@ def breakdown_of(
     as_shares = bool(totals.max() > _SHARES_FROM * totals[totals > 0].min())
     label = describe("mean_latency").label(runs.time_unit)
     about = "Each job's latency is split along the chain of tasks that decided its finish."
+    if runs.on_clusters:
+        about = "Each batch's latency is split along the task that finished last."
     return Breakdown(
         panels,
         as_shares,

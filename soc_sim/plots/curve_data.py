@@ -7,7 +7,6 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from soc_sim.errors import InputError, unknown
 from soc_sim.plots.study_runs import Group, StudyRuns, needs_log_axis, spread
-from soc_sim.results.metric_names import describe
 from soc_sim.results.statistics import intervals
 
 _MOST_PANELS = 9
@@ -62,7 +61,7 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
     panels = [Group(title, placed(rows)) for title, rows in panels]
     drawn = pd.concat([panel.rows for panel in panels])
     return Curves(
-        label=describe(metric).label(runs.time_unit),
+        label=runs.describe(metric).label(runs.time_unit),
         x_label=x_label,
         categories=[] if numeric else [str(value) for value in shown],
         panels=panels,
@@ -73,12 +72,12 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
 
 
 def _swept_path(runs: StudyRuns, name: str | None) -> str | None:
-    """By default the path with the most values, numbers before names."""
+    """By default the path with the most values; in a tie, numbers before names."""
     if name is None:
         varied = [path for path in runs.swept if runs.summary[path].nunique() > 1]
         return max(
             varied,
-            key=lambda path: (_is_number(runs.summary[path]), runs.summary[path].nunique()),
+            key=lambda path: (runs.summary[path].nunique(), _is_number(runs.summary[path])),
             default=None,
         )
     if not runs.swept:

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from soc_sim.plots.curve_data import Curves, curves_of
 from soc_sim.plots.panels import (
@@ -15,6 +16,7 @@ from soc_sim.plots.panels import (
     Legend,
     name_columns,
     name_rows,
+    padded,
     panel_grid,
     room_below,
     room_beside,
@@ -23,12 +25,15 @@ from soc_sim.plots.panels import (
     scheduler_style,
 )
 from soc_sim.plots.study_runs import StudyRuns
-from soc_sim.plots.style import ALARM, INK, font
+from soc_sim.plots.style import ALARM, INK, POINTS_PER_INCH, font
 from soc_sim.results.tables import number
 
 _MOST_POINTS = 20_000
 # Beyond this many points on a line, intervals are a band and only some points have a marker.
 _CROWD = 30
+# Points between neighbouring schedulers at one x, and from the first to the last at most.
+_NUDGE = 3.0
+_WIDEST_NUDGE = 16
 _RING: dict[str, Any] = {
     "linestyle": "",
     "marker": "o",
@@ -74,12 +79,13 @@ def _against_sweep(runs: StudyRuns, curves: Curves, drawn: pd.DataFrame, key: Le
         below = room_below(curves.categories, width)
     layout = Layout(width, height, 0.8, below=below, most_columns=max(1, int(10 // width)))
     linestyle: Literal["", "-"] = "" if curves.categories else "-"
+    nudges = _nudges(runs, curves, drawn, width)
     figure, panels = panel_grid(
         [panel.title for panel in curves.panels],
         layout,
         (curves.x_label, curves.label),
         scheduler_legend(runs, linestyle) + key,
-        curves.notes,
+        curves.notes + ["Schedulers are set slightly apart at each x."] * bool(nudges),
     )
     low, high = _metric_limits(drawn, curves.log_metric)
     for axes, (_, rows) in zip(panels, curves.panels, strict=True):
@@ -89,32 +95,45 @@ def _against_sweep(runs: StudyRuns, curves: Curves, drawn: pd.DataFrame, key: Le
             for column in range(1, len(curves.categories), 2):
                 axes.axvspan(column - 0.5, column + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
         else:
-            ends = _padded(drawn["x"].min(), drawn["x"].max(), curves.log_x)
+            ends = padded(drawn["x"].min(), drawn["x"].max(), curves.log_x)
             scale_axis(axes.xaxis, *ends, curves.log_x)
             if 1 < len(values := drawn["x"].unique()) <= 8 and _are_apart(values, curves.log_x):
                 axes.set_xticks(np.sort(values))
         for scheduler, line in rows.groupby("scheduler", sort=False):
-            _draw_line(axes, line, low, scheduler_style(runs, scheduler) | {"linestyle": linestyle})
+            place = offset_copy(axes.transData, figure, nudges.get(scheduler, 0), units="points")
+            style = scheduler_style(runs, scheduler) | {"linestyle": linestyle, "transform": place}
+            _draw_line(axes, line, low, style)
     return figure
+
+
+def _nudges(runs: StudyRuns, curves: Curves, drawn: pd.DataFrame, width: float) -> dict[str, float]:
+    """How many points sideways to draw each scheduler, so that no interval hides another."""
+    count, places = len(runs.schedulers), drawn["x"].nunique()
+    if curves.categories or count == 1 or places > _CROWD or not (drawn["ci95"] > 0).any():
+        return {}
+    widest = min(_WIDEST_NUDGE, 0.3 * width * POINTS_PER_INCH / places)
+    step = min(_NUDGE, widest / (count - 1))
+    return {name: step * (rank - (count - 1) / 2) for rank, name in enumerate(runs.schedulers)}
 
 
 def _draw_line(axes: Axes, line: pd.DataFrame, floor: float, style: dict[str, Any]) -> None:
     x, mean, ci95 = (line[column].to_numpy() for column in ("x", "mean", "ci95"))
     lower, upper = np.maximum(floor, mean - ci95), mean + ci95
+    interval = {"color": style["color"], "transform": style["transform"], "gid": "interval"}
     if len(line) > _CROWD:
-        axes.fill_between(x, lower, upper, color=style["color"], alpha=0.2, lw=0, gid="interval")
+        axes.fill_between(x, lower, upper, alpha=0.2, linewidth=0, **interval)
     else:
-        axes.vlines(x, lower, upper, color=style["color"], linewidth=0.9, gid="interval")
+        axes.vlines(x, lower, upper, linewidth=0.9, **interval)
     step = len(line) // 10 if len(line) > _CROWD else 1
     axes.plot(x, mean, **style, markevery=step, gid="means", clip_on=False)
     overloaded = line["overloaded"].to_numpy()
-    _ring(axes, x[overloaded], mean[overloaded], small=step > 1)
+    _ring(axes, x[overloaded], mean[overloaded], small=step > 1, transform=style["transform"])
 
 
-def _ring(axes: Axes, x: Any, y: Any, small: bool = False) -> None:
+def _ring(axes: Axes, x: Any, y: Any, small: bool = False, **placing: Any) -> None:
     if len(x):
         style = {**_RING, "markersize": 4, "markeredgewidth": 0.4} if small else _RING
-        axes.plot(x, y, **style, gid="overloaded", clip_on=False)
+        axes.plot(x, y, **style, **placing, gid="overloaded", clip_on=False)
 
 
 def _are_apart(values: np.ndarray, log: bool) -> bool:
@@ -127,13 +146,5 @@ def _metric_limits(drawn: pd.DataFrame, log: bool) -> tuple[float, float]:
     """Metrics are never negative, so an interval that reaches below zero is cut."""
     mean, ci95 = drawn["mean"], drawn["ci95"].fillna(0)
     lowest = max((mean - ci95).min(), mean.min() / 3 if log else min(0, mean.min()))
-    low, high = _padded(lowest, (mean + ci95).max(), log)
+    low, high = padded(lowest, (mean + ci95).max(), log)
     return (max(0, low) if lowest >= 0 else low), high
-
-
-def _padded(low: float, high: float, log: bool) -> tuple[float, float]:
-    if log:
-        factor = (high / low) ** 0.05
-        return low / factor, high * factor
-    margin = 0.05 * (high - low) if high - low > 1e-9 * abs(high) else 0.1 * abs(high) or 1
-    return low - margin, high + margin

@@ -121,6 +121,14 @@ def scale_axis(axis: Axis, low: float, high: float, log: bool) -> None:
     axis.grid(True, color=GRID, linewidth=0.5)
 
 
+def padded(low: float, high: float, log: bool) -> tuple[float, float]:
+    if log:
+        factor = (high / low) ** 0.05
+        return low / factor, high * factor
+    margin = 0.05 * (high - low) if high - low > 1e-9 * abs(high) else 0.1 * abs(high) or 1
+    return low - margin, high + margin
+
+
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """A row for each name, at y = 0, 1, ... from the top."""
     axes.set_yticks(range(len(names)), [fitted(name, TEXT_SIZE, NAME_ROOM) for name in names])

@@ -14,6 +14,7 @@ from soc_sim.plots.report_timeline import packed_timeline
 from soc_sim.plots.schedule import Schedule
 from soc_sim.plots.study_runs import StudyRuns
 from soc_sim.plots.style import unit_symbol
+from soc_sim.results.metric_names import METRICS
 from soc_sim.results.tables import Table
 
 # Timelines get what the rest of the page leaves of this.
@@ -23,6 +24,7 @@ _MOST_TABLE_CHARACTERS = 100_000
 _MOST_PROBLEMS = 12
 _LONGEST_TEXT = 300
 _TIMELINE_MARKUP = 2_500
+_SCRIPTS = ("report.js", "report_timeline.js")
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,12 @@ def report_html(report: Report) -> str:
         "overloaded": _problems(
             runs, summary.get("overloaded", summary["run"]).eq(True), "overload"
         ),
-        "tables": [_shortened(table) for table in report.tables],
+        "tables": [_shortened(_reworded(table, runs)) for table in report.tables],
+        "on_clusters": runs.on_clusters,
         "charts": charts,
         "plotly": get_plotlyjs() if charts else "",
         "style": (templates / "report.css").read_text("utf-8"),
-        "script": (templates / "report.js").read_text("utf-8"),
+        "script": "\n".join((templates / name).read_text("utf-8") for name in _SCRIPTS),
     }
     page = environment.get_template("report.html")
     room = MOST_BYTES - len(page.render(content, timelines=[]).encode())
@@ -108,6 +111,12 @@ def _problems(runs: StudyRuns, affected: pd.Series, reason: str) -> dict[str, An
             for row in examples
         ],
     }
+
+
+def _reworded(table: Table, runs: StudyRuns) -> Table:
+    unit = runs.time_unit
+    words = {usual.label(unit): runs.describe(name).label(unit) for name, usual in METRICS.items()}
+    return replace(table, header=[words.get(cell, cell) for cell in table.header])
 
 
 def _shortened(table: Table) -> Table:

@@ -10,7 +10,6 @@ import pandas as pd
 from soc_sim.plots.breakdown_data import PART_COLOURS, breakdown_of
 from soc_sim.plots.curve_data import curves_of
 from soc_sim.plots.study_runs import StudyRuns
-from soc_sim.results.metric_names import describe
 
 # For all metrics together.
 _MOST_POINTS = 50_000
@@ -75,7 +74,7 @@ def breakdown_data(runs: StudyRuns, apps: pd.DataFrame) -> dict[str, Any]:
         "label": breakdown.label,
         "asShares": breakdown.as_shares,
         "notes": " ".join(breakdown.notes),
-        "parts": [{"name": describe(p).title, "colour": c} for p, c in PART_COLOURS.items()],
+        "parts": [{"name": runs.describe(p).title, "colour": c} for p, c in PART_COLOURS.items()],
         "panels": [
             {"title": title[:200], "parts": [_rounded(rows[part]) for part in PART_COLOURS]}
             for title, rows in breakdown.panels

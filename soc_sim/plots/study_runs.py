@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from soc_sim.plots.style import PALETTE, colours, markers
-from soc_sim.results.metric_names import METRICS, short_names
+from soc_sim.results.metric_names import METRICS, Metric, describe, short_names
 from soc_sim.results.tables import time_unit
 
 Item = TypeVar("Item")
+
+_ON_CLUSTERS = {"mean_resource_wait": "waiting for a cluster", "mean_transfer": "uploads"}
 
 
 class Group(NamedTuple):
@@ -22,8 +24,11 @@ class Group(NamedTuple):
 class StudyRuns:
     """`summary` has the columns of summary.csv."""
 
-    def __init__(self, summary: pd.DataFrame, swept: Sequence[str]) -> None:
+    def __init__(
+        self, summary: pd.DataFrame, swept: Sequence[str], on_clusters: bool = False
+    ) -> None:
         self.summary = summary
+        self.on_clusters = on_clusters
         self.swept = list(swept)
         self.short_names = short_names(swept)
         self.time_unit = time_unit(summary)
@@ -46,6 +51,13 @@ class StudyRuns:
         """Those that some run has a value for."""
         runs = self.finished
         return [name for name in METRICS if name in runs and runs[name].notna().any()]
+
+    def describe(self, metric: str) -> Metric:
+        """In the words of this study's kind of platform."""
+        usual = describe(metric)
+        if self.on_clusters and metric in _ON_CLUSTERS:
+            return usual._replace(title=_ON_CLUSTERS[metric])
+        return usual
 
     def groups(
         self, rows: pd.DataFrame, paths: Sequence[str], most: int

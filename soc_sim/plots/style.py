@@ -125,6 +125,12 @@ def unit_symbol(time_unit: str) -> str:
     return "µs" if time_unit == "us" else time_unit
 
 
+def joule_multiple(joules: float) -> tuple[float, str]:
+    """A unit in which so much energy is at least 1, after the factor that converts to it."""
+    multiples = ((1.0, "J"), (1e3, "mJ"), (1e6, "µJ"), (1e9, "nJ"))
+    return next(((factor, unit) for factor, unit in multiples if joules * factor >= 1), (1.0, "J"))
+
+
 def number(value: float) -> str:
     """A time or volume in about four digits, with no exponent at everyday sizes."""
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"

@@ -1,4 +1,4 @@
-"""Timelines: what each PE ran and when, for several schedules on one time axis."""
+"""Timelines: what each PE, cluster or link did and when, for several schedules on one time axis."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,8 +12,8 @@ from matplotlib.legend_handler import HandlerTuple
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from matplotlib.transforms import offset_copy
 
-from soc_sim.errors import InputError, some, unknown
-from soc_sim.plots.schedule import Schedule
+from soc_sim.errors import InputError, unknown
+from soc_sim.plots.schedule import Schedule, shared_unit
 from soc_sim.plots.style import (
     INK,
     MUTED,
@@ -25,13 +25,15 @@ from soc_sim.plots.style import (
     text_width,
     unit_symbol,
 )
-from soc_sim.plots.timeline_bars import draw_bars
+from soc_sim.plots.timeline_bars import draw_bars, draw_transfers
 from soc_sim.plots.timeline_chain import draw_chain, latency_summary
 from soc_sim.plots.timeline_jobs import MARK_ROW, Colouring, Entry, draw_marks, mark_rows
-from soc_sim.plots.timeline_lanes import Lanes, draw_lanes
+from soc_sim.plots.timeline_lanes import draw_lanes
+from soc_sim.plots.timeline_layout import lay_out
 from soc_sim.plots.timeline_window import (
     Window,
     checked_window,
+    in_window,
     job_window,
     opening_window,
     run_span,
@@ -58,25 +60,25 @@ def timeline(
     colour_by: Literal["auto", "job", "app"] = "auto",
     job: int | None = None,
 ) -> Figure:
-    """A panel for each schedule, with a lane for each PE.
+    """A panel for each schedule, with a lane for each PE, cluster and shared link.
 
     `window` is the time to show; by default `opening_window`, or the life of `job`.
     `colour_by="auto"` colours by job if there is one application, else by application.
-    `job` fades all other jobs and traces the chain of tasks that decided that job's finish.
+    `job` greys all other jobs and traces the chain of tasks that decided that job's finish.
     """
     span = run_span(schedules)
-    unit = _shared_unit(schedules)
+    unit = unit_symbol(shared_unit(schedules))
     if colour_by not in _COLOUR_BY:
         raise InputError(unknown("colour_by", colour_by, _COLOUR_BY))
     life = None if job is None else job_window(schedules, job)
     window = (life or opening_window(schedules)) if window is None else checked_window(window)
 
     colouring = Colouring.of(schedules, colour_by, job)
-    all_lanes = [Lanes.of(run.resources, max(4, 11 / len(schedules))) for run in schedules]
-    left = max(0.4, *(lanes.margin() + 0.05 for lanes in all_lanes))
+    layouts = lay_out(schedules, window, job)
+    left = max(0.4, *(layout.lanes.margin() + 0.05 for layout in layouts))
     heights = [
-        lanes.height + mark_rows(run) * MARK_ROW
-        for run, lanes in zip(schedules, all_lanes, strict=True)
+        layout.lanes.height + mark_rows(run) * MARK_ROW
+        for run, layout in zip(schedules, layouts, strict=True)
     ]
     figure = new_figure(_WIDTH, 1)
     panels = [figure.add_axes((0, 0, 1, 1)) for _ in schedules]
@@ -85,19 +87,21 @@ def timeline(
     marks: dict[str, Artist] = {}
     key: dict[str, Artist] = {}
     shown = []
-    for axes, schedule, lanes in zip(panels, schedules, all_lanes, strict=True):
+    for axes, schedule, layout in zip(panels, schedules, layouts, strict=True):
         if axes is not panels[0]:
             axes.sharex(panels[0])
-        axes.set(xlim=window, ylim=(lanes.height, -mark_rows(schedule) * MARK_ROW))
+        axes.set(xlim=window, ylim=(layout.lanes.height, -mark_rows(schedule) * MARK_ROW))
         _style_time_axis(axes)
         _write_title(axes, schedule, job, _WIDTH - left - _RIGHT)
-        draw_lanes(axes, lanes)
+        draw_lanes(axes, layout.lanes)
         jobs = colouring.paint(schedule.jobs)
-        bars = colouring.paint(_in_window(schedule.tasks, window))
+        bars = colouring.paint(layout.tasks[in_window(layout.tasks, window)])
         marks |= draw_marks(axes, jobs, pin_later=window[1] >= (life or span)[1])
-        key |= draw_bars(axes, bars.assign(y=bars["resource"].map(lanes.centres)), lanes.bar_height)
+        key |= draw_bars(axes, bars, schedule.on_clusters)
+        if layout.transfers is not None:
+            key |= draw_transfers(axes, colouring.paint(layout.transfers))
         if job is not None:
-            key |= draw_chain(axes, schedule, job, lanes)
+            key |= draw_chain(axes, schedule, layout.tasks[layout.tasks["on_chain"]])
         if bars.empty:
             note = axes.text(0.5, 0.5, "no tasks in this window", transform=axes.transAxes)
             note.set(font=font(_TEXT_SIZE), color=MUTED, ha="center", va="center")
@@ -106,24 +110,11 @@ def timeline(
 
     panels[-1].set_xlabel(f"Time ({unit})", font=font(9), color=INK, labelpad=4)
     _write_extent(panels[-1], window, span, unit)
+    _write_note(panels[-1], ". ".join(layouts[-1].notes), "left", "sampling")
     legend = _add_legend(figure, colouring.legend(pd.concat(shown)), left, 0.08)
     legend += _add_legend(figure, marks | key, left, 0.08 + legend)
     _stack(figure, panels, heights, left, top=legend + 0.1)
     return figure
-
-
-def _shared_unit(schedules: Sequence[Schedule]) -> str:
-    units = list(dict.fromkeys(schedule.time_unit for schedule in schedules))
-    if len(units) > 1:
-        raise InputError(f"the runs have different time units ({some(units)}); draw them apart")
-    return unit_symbol(units[0])
-
-
-def _in_window(tasks: pd.DataFrame, window: Window) -> pd.DataFrame:
-    start, end = window
-    overlaps = (tasks["finish"] > start) & (tasks["start"] < end)
-    instant = (tasks["finish"] == tasks["start"]) & tasks["start"].between(start, end)
-    return tasks[overlaps | instant].astype({"duplicate": bool})
 
 
 def _stack(
@@ -169,8 +160,13 @@ def _write_extent(axes: Axes, window: Window, span: Window, unit: str) -> None:
     else:
         start, end, last = map(_precise, (*window, span[1]))
         extent = f"{start} to {end} {unit} of a run that ends at {last} {unit}"
-    note = axes.annotate(extent, (1, 0), (0, -27), "axes fraction", "offset points")
-    note.set(font=font(7), color=MUTED, ha="right", gid="extent")
+    _write_note(axes, extent, "right", "extent")
+
+
+def _write_note(axes: Axes, text: str, side: Literal["left", "right"], gid: str) -> None:
+    corner = (1 if side == "right" else 0, 0)
+    note = axes.annotate(text, corner, (0, -27), "axes fraction", "offset points")
+    note.set(font=font(7), color=MUTED, ha=side, gid=gid)
 
 
 def _precise(time: float) -> str:

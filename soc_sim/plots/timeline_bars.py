@@ -1,4 +1,4 @@
-"""A timeline's tasks, as bars on lanes that are already laid out."""
+"""A timeline's tasks and transfers, as bars on lanes that are already laid out."""
 
 import numpy as np
 import pandas as pd
@@ -22,39 +22,39 @@ from soc_sim.plots.style import (
 )
 
 RASTERISE_ABOVE = 5_000
+# How much paler a bar is during an upload, or while a link's latency passes.
+LEAD_IN = 0.58
 _HATCH = "/////"
 _MOST_NAMES = 1_000
 _SMALLEST_NAME = 5.5
 _NAME_PADDING = 0.035
 # Below this many inches, a white edge would hide the bar that it is meant to set apart.
 _EDGED_FROM = 0.025
+_EDGED_HEIGHT = 0.05
 
 
-def draw_bars(axes: Axes, bars: pd.DataFrame, height: float) -> dict[str, Artist]:
-    """Draws tasks that have a `y`, a `colour` and a `faded` flag. Returns legend entries."""
+def draw_bars(axes: Axes, bars: pd.DataFrame, on_clusters: bool) -> dict[str, Artist]:
+    """Draws tasks that have `y`, `height`, `colour` and `faded`. Returns legend entries."""
     key: dict[str, Artist] = {}
     instant = bars["finish"] == bars["start"]
     originals, copies = bars[~instant & ~bars["duplicate"]], bars[~instant & bars["duplicate"]]
     raster = len(bars) > RASTERISE_ABOVE
-    if len(originals):
-        edged = (_widths(axes, originals) >= _EDGED_FROM) & (height >= 2 * _EDGED_FROM)
-        solid = PolyCollection(
-            rectangles(axes, originals, height),  # type: ignore[arg-type]
-            facecolors=_rgba(originals["colour"]),
-            edgecolors="white",
-            linewidths=np.where(edged, 0.4, 0) if edged.any() else 0,
-            # Snapping to pixels would drop the bars that are narrower than one.
-            snap=False,
-        )
-        solid.set(gid="tasks", zorder=2, rasterized=raster)
-        axes.add_collection(solid, autolim=False)
+    if on_clusters:
+        # The chain may share its sub-lane with another task, and must lie on top of it.
+        for _, alike in originals.groupby("on_chain"):
+            _fill(axes, _lead_in(alike, "ready"), "uploads", raster)
+            _fill(axes, alike.assign(start=alike["ready"]), "tasks", raster)
+        key["upload (pale)"] = Patch(facecolor=shade(MUTED, LEAD_IN))
+        key["computing (dark)"] = Patch(facecolor=MUTED)
+    else:
+        _fill(axes, originals, "tasks", raster)
     # Older matplotlib gives a collection one hatch colour, which is that of its edges.
     for (colour, faded), alike in copies.groupby(["colour", "faded"]):
         hatched = PolyCollection(
-            rectangles(axes, alike, height),  # type: ignore[arg-type]
+            rectangles(axes, alike),  # type: ignore[arg-type]
             facecolors=colour,
             edgecolors=shade(
-                colour, -0.15 if faded else 0.6 if ink_on(colour) == "white" else -0.45
+                colour, -0.3 if faded else 0.6 if ink_on(colour) == "white" else -0.45
             ),
             linewidths=0,
             hatch=_HATCH,
@@ -63,16 +63,42 @@ def draw_bars(axes: Axes, bars: pd.DataFrame, height: float) -> dict[str, Artist
         axes.add_collection(hatched, autolim=False)
         key["duplicate"] = Patch(facecolor="white", edgecolor=MUTED, hatch=_HATCH, linewidth=0.5)
     if instant.any():
-        _draw_ticks(axes, bars[instant], height, raster)
+        _draw_ticks(axes, bars[instant], raster)
         key["zero-time task"] = Line2D([], [], linestyle="", marker="|", markersize=8, color=INK)
-    _write_names(axes, bars[~instant & ~bars["faded"]], height)
+    if on_clusters:
+        bars = _longer_phase(axes, bars)
+    _write_names(axes, bars[~instant & ~bars["faded"]], "task", "task name")
+    _write_names(axes, bars[~instant & bars["faded"]], "job", "job number")
     return key
 
 
-def rectangles(axes: Axes, bars: pd.DataFrame, height: float) -> NDArray[np.float64]:
+def draw_transfers(axes: Axes, transfers: pd.DataFrame) -> dict[str, Artist]:
+    """Like `draw_bars`, for the rows of transfers.csv."""
+    key: dict[str, Artist] = {}
+    cancelled = transfers["cancelled"].astype(bool)
+    done, raster = transfers[~cancelled], len(transfers) > RASTERISE_ABOVE
+    if len(delayed := done[done["flow_start"] > done["start"]]):
+        _fill(axes, _lead_in(delayed, "flow_start"), "link latency", raster)
+        key["link latency (pale)"] = Patch(facecolor=shade(MUTED, LEAD_IN))
+    _fill(axes, done.assign(start=done["flow_start"]), "transfers", raster)
+    if cancelled.any():
+        hollow = transfers[cancelled].assign(height=lambda rows: 0.8 * rows["height"])
+        outlines = PolyCollection(
+            rectangles(axes, hollow),  # type: ignore[arg-type]
+            facecolors="white",
+            edgecolors=_rgba(hollow["colour"]),
+            linewidths=0.5,
+        )
+        outlines.set(gid="cancelled transfers", zorder=2, rasterized=raster)
+        axes.add_collection(outlines, autolim=False)
+        key["cancelled transfer"] = Patch(facecolor="white", edgecolor=MUTED, linewidth=0.6)
+    return key
+
+
+def rectangles(axes: Axes, bars: pd.DataFrame) -> NDArray[np.float64]:
     """The four corners of each bar, cut to the window."""
     left, right = _visible_ends(axes, bars)
-    top, bottom = bars["y"].to_numpy() - height / 2, bars["y"].to_numpy() + height / 2
+    top, bottom = bars["y"] - bars["height"] / 2, bars["y"] + bars["height"] / 2
     corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
     return np.array(corners, dtype=float).transpose(2, 0, 1)
 
@@ -80,6 +106,36 @@ def rectangles(axes: Axes, bars: pd.DataFrame, height: float) -> NDArray[np.floa
 def inches_per_time(axes: Axes) -> float:
     start, end = axes.get_xlim()
     return float(axes.bbox.width / axes.figure.dpi / (end - start))
+
+
+def _fill(axes: Axes, bars: pd.DataFrame, gid: str, raster: bool) -> None:
+    if bars.empty:
+        return
+    edged = (_widths(axes, bars) >= _EDGED_FROM) & (bars["height"].to_numpy() >= _EDGED_HEIGHT)
+    solid = PolyCollection(
+        rectangles(axes, bars),  # type: ignore[arg-type]
+        facecolors=_rgba(bars["colour"]),
+        edgecolors="white",
+        linewidths=np.where(edged, 0.4, 0) if edged.any() else 0,
+        # Snapping to pixels would drop the bars that are narrower than one.
+        snap=False,
+    )
+    solid.set(gid=gid, zorder=2, rasterized=raster)
+    axes.add_collection(solid, autolim=False)
+
+
+def _lead_in(bars: pd.DataFrame, until: str) -> pd.DataFrame:
+    # Grey is pale already.
+    tints = list(zip(bars["colour"], np.where(bars["faded"], 0.35, LEAD_IN), strict=True))
+    pale = {tint: shade(*tint) for tint in set(tints)}
+    return bars.assign(finish=bars[until], colour=[pale[tint] for tint in tints])
+
+
+def _longer_phase(axes: Axes, tasks: pd.DataFrame) -> pd.DataFrame:
+    """A name that lay across both phases could not stand out against both."""
+    uploads, computing = _lead_in(tasks, "ready"), tasks.assign(start=tasks["ready"])
+    longer = _widths(axes, uploads) > _widths(axes, computing)
+    return pd.concat([uploads[longer], computing[~longer]]).reindex(tasks.index)
 
 
 def _visible_ends(axes: Axes, bars: pd.DataFrame) -> NDArray[np.float64]:
@@ -98,26 +154,26 @@ def _rgba(colours: pd.Series) -> NDArray[np.float64]:
     return np.asarray(to_rgba_array(list(distinct))[codes])
 
 
-def _draw_ticks(axes: Axes, instants: pd.DataFrame, height: float, raster: bool) -> None:
+def _draw_ticks(axes: Axes, instants: pd.DataFrame, raster: bool) -> None:
     # Taller than a bar and darker, to show against a neighbour of the same job.
-    segments = list(rectangles(axes, instants, height * 1.18)[:, 1:3])
+    segments = list(rectangles(axes, instants.assign(height=instants["height"] * 1.18))[:, 1:3])
     ticks = LineCollection(segments, colors=_rgba(instants["colour"]) * (0.7, 0.7, 0.7, 1))
     ticks.set(gid="zero-time tasks", linewidth=0.9, zorder=3, clip_on=False, rasterized=raster)
     axes.add_collection(ticks, autolim=False)
 
 
-def _write_names(axes: Axes, bars: pd.DataFrame, height: float) -> None:
-    size = min(8, 0.72 * height * POINTS_PER_INCH)
+def _write_names(axes: Axes, bars: pd.DataFrame, column: str, gid: str) -> None:
+    size = min(8, 0.72 * bars["height"].min() * POINTS_PER_INCH) if len(bars) else 0
     if size < _SMALLEST_NAME:
         return
-    bars = bars.assign(room=_widths(axes, bars) - _NAME_PADDING)
+    bars = bars.assign(label=bars[column], room=_widths(axes, bars) - _NAME_PADDING)
     bars = bars[bars["room"] > 0].sort_values("room", ascending=False, kind="stable")
-    labels = {name: literal(name) for name in bars["task"].unique()}
+    labels = {name: literal(name) for name in bars["label"].unique()}
     needed = {name: text_width(label, _SMALLEST_NAME) for name, label in labels.items()}
-    bars = bars[bars["task"].map(needed).astype(float) <= bars["room"]].head(_MOST_NAMES)
+    bars = bars[bars["label"].map(needed).astype(float) <= bars["room"]].head(_MOST_NAMES)
     for bar, x in zip(bars.itertuples(), _visible_ends(axes, bars).mean(axis=0), strict=True):
-        fitting = size if text_width(labels[bar.task], size) <= bar.room else _SMALLEST_NAME
-        name = axes.text(x, bar.y, labels[bar.task], font=font(fitting), color=ink_on(bar.colour))
-        name.set(gid="task name", ha="center", va="center_baseline", zorder=6)
+        fitting = size if text_width(labels[bar.label], size) <= bar.room else _SMALLEST_NAME
+        name = axes.text(x, bar.y, labels[bar.label], font=font(fitting), color=ink_on(bar.colour))
+        name.set(gid=gid, ha="center", va="center_baseline", zorder=6)
         if bar.duplicate:
             name.set_bbox({"facecolor": bar.colour, "linewidth": 0, "pad": 0.5})

@@ -13,12 +13,13 @@ from matplotlib.patheffects import withStroke
 from soc_sim.plots.schedule import Schedule
 from soc_sim.plots.style import ALARM, INK, MUTED, number, unit_symbol
 from soc_sim.plots.timeline_bars import rectangles
-from soc_sim.plots.timeline_lanes import Lanes
 
+_WAIT = {"color": ALARM, "linewidth": 1.8, "linestyle": (0, (1, 0.8))}
 _LINKS: dict[str, dict[str, Any]] = {
     "wait for admission": {"color": MUTED, "linewidth": 1.4, "linestyle": (0, (3.5, 1.5))},
     "transfer": {"color": INK, "linewidth": 1.4, "linestyle": "solid"},
-    "wait for PE": {"color": ALARM, "linewidth": 1.8, "linestyle": (0, (1, 0.8))},
+    "wait for PE": _WAIT,
+    "wait for cluster": _WAIT,
     "hand-over": {"color": INK, "linewidth": 0.5, "linestyle": "solid"},
 }
 
@@ -32,31 +33,34 @@ def latency_summary(schedule: Schedule, job: int) -> str:
     row = rows.iloc[0]
     if row["status"] == "dropped":
         return f"job {job} was dropped"
+    resource, moving = ("cluster", "upload") if schedule.on_clusters else ("PE", "transfer")
     return (
         f"job {job}: latency {number(row['latency'])} {unit_symbol(schedule.time_unit)}"
         f" = {number(row['admission_wait'])} admission wait"
-        f" + {number(row['resource_wait'])} PE wait"
-        f" + {number(row['transfer'])} transfer + {number(row['compute'])} compute"
+        f" + {number(row['resource_wait'])} {resource} wait"
+        f" + {number(row['transfer'])} {moving} + {number(row['compute'])} compute"
     )
 
 
-def draw_chain(axes: Axes, schedule: Schedule, job: int, lanes: Lanes) -> dict[str, Artist]:
-    """Outlines and joins the job's critical tasks. Returns legend entries."""
-    tasks = schedule.tasks
-    chain = tasks[(tasks["job"] == job) & tasks["critical"]]
+def draw_chain(axes: Axes, schedule: Schedule, chain: pd.DataFrame) -> dict[str, Artist]:
+    """Outlines and joins a job's critical tasks, already laid out. Returns legend entries."""
     if chain.empty:
         return {}
     chain = chain.sort_values(["start", "finish", "ready"], kind="stable")
-    chain = chain.assign(y=chain["resource"].map(lanes.centres))
     start, end = axes.get_xlim()
     visible = chain[(chain["finish"] >= start) & (chain["start"] <= end)]
-    outlines = PolyCollection(list(rectangles(axes, visible, lanes.bar_height)), facecolors="none")
+    outlines = PolyCollection(list(rectangles(axes, visible)), facecolors="none")
     outlines.set(gid="critical", edgecolor="black", linewidth=1.1, zorder=5, clip_on=False)
     axes.add_collection(outlines, autolim=False)
 
     key: dict[str, Artist] = {"critical chain": Patch(fill=False, edgecolor="black", linewidth=1.1)}
-    row = schedule.jobs[schedule.jobs["job"] == job].iloc[0]
-    for kind, segments in _links(chain, row, lanes.bar_height / 2).items():
+    job = schedule.jobs[schedule.jobs["job"] == chain["job"].iloc[0]].iloc[0]
+    if schedule.on_clusters:
+        # The upload is part of the bar, so all the time before it is a wait.
+        links = _links(chain.assign(ready=job["admitted"]), job, "wait for cluster")
+    else:
+        links = _links(chain, job, "wait for PE")
+    for kind, segments in links.items():
         if not segments:
             continue
         style = _LINKS[kind]
@@ -69,13 +73,13 @@ def draw_chain(axes: Axes, schedule: Schedule, job: int, lanes: Lanes) -> dict[s
     return key
 
 
-def _links(chain: pd.DataFrame, job: pd.Series, drop: float) -> dict[str, list[Segment]]:
+def _links(chain: pd.DataFrame, job: pd.Series, wait: str) -> dict[str, list[Segment]]:
     """The lines that fill the time between the job's arrival and each task of its chain.
 
-    Waits run `drop` below a lane's centre, clear of the names of the tasks that hold the PE.
+    Waits run along a lane's lower edge, clear of the names of the tasks that hold the PE.
     """
     links: dict[str, list[Segment]] = {kind: [] for kind in _LINKS}
-    time, y = job["admitted"], chain["y"].iloc[0]
+    time, y, drop = job["admitted"], chain["y"].iloc[0], chain["height"].iloc[0] / 2
     if time > job["arrival"]:
         links["wait for admission"].append([(job["arrival"], y + drop), (time, y + drop)])
     for task in chain.itertuples():
@@ -85,6 +89,6 @@ def _links(chain: pd.DataFrame, job: pd.Series, drop: float) -> dict[str, list[S
         if (ready, task.y) != (time, y):
             links["transfer" if ready > time else "hand-over"].append([(time, y), landing])
         if waits:
-            links["wait for PE"].append([landing, (task.start, task.y + drop)])
+            links[wait].append([landing, (task.start, task.y + drop)])
         time, y = task.finish, task.y
     return links

@@ -27,9 +27,10 @@ from soc_sim.plots.style import (
 from soc_sim.plots.timeline_bars import RASTERISE_ABOVE, inches_per_time
 
 MARK_ROW = 0.14
-_FADE = 0.84
+# Several, so that neighbouring jobs can be told apart.
+GREYS = ("#a3a3a3", "#bcbcbc", "#8f8f8f")
 _OFF_CHAIN = 0.45
-# A job's own colour may be too pale to stand out from faded ones.
+# A job's own colour may be too pale to stand out from the grey ones.
 _FOCUS = PALETTE[0]
 _ID_SIZE = 6
 _MOST_APPS = 36
@@ -73,9 +74,10 @@ class Colouring:
         if self.focus is None:
             return rows.assign(colour=colour, faded=False)
         faded = rows["job"] != self.focus
-        pale = {full: shade(full, _FADE) for full in colour.unique()}
-        colour = colour.map(pale).where(faded, _FOCUS)
-        if "critical" in rows:
+        grey = (rows["job"] % len(GREYS)).map(dict(enumerate(GREYS))).astype(object)
+        colour = grey.where(faded, _FOCUS)
+        # On clusters a paler shade means an upload, and the chain is one outlined task.
+        if "critical" in rows and "queue" not in rows:
             colour = colour.where(faded | rows["critical"], shade(_FOCUS, _OFF_CHAIN))
         return rows.assign(colour=colour, faded=faded)
 

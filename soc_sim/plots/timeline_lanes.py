@@ -1,7 +1,7 @@
-"""Where a timeline's lanes lie, and their labels. Lengths are inches from the first lane down."""
+"""A timeline's lanes and their labels. Lengths are inches from the first lane down."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from matplotlib.axes import Axes
@@ -17,68 +17,60 @@ _LABEL_GAP = 0.07
 
 
 @dataclass(frozen=True)
-class Group:
+class Band:
     name: str
     top: float
     bottom: float
 
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
 
 @dataclass(frozen=True)
 class Lanes:
-    centres: Mapping[str, float]
-    groups: tuple[Group, ...]
-    pitch: float
-
-    @classmethod
-    def of(cls, resources: Mapping[str, str], most_height: float) -> "Lanes":
-        """A lane for each resource, with those of one type together."""
-        count = max(1, len(resources))
-        pitch = min(0.32, max(0.15, 1.6 / count), most_height / count)
-        members: dict[str, list[str]] = {}
-        for name, kind in resources.items():
-            members.setdefault(kind, []).append(name)
-        centres: dict[str, float] = {}
-        groups = []
-        for kind, names in members.items():
-            top = len(centres) * pitch
-            centres |= {name: top + (index + 0.5) * pitch for index, name in enumerate(names)}
-            groups.append(Group(kind, top, len(centres) * pitch))
-        return cls(centres, tuple(groups), pitch)
+    lanes: Sequence[Band]
+    groups: Sequence[Band]
+    stripes: Sequence[Band]
+    """Every other one is shaded."""
 
     @property
     def height(self) -> float:
-        return max(1, len(self.centres)) * self.pitch
+        return self.lanes[-1].bottom
 
     @property
-    def bar_height(self) -> float:
-        return 0.84 * self.pitch
+    def thinnest(self) -> float:
+        return min(lane.bottom - lane.top for lane in self.lanes)
 
     def lane_labels(self) -> dict[float, str]:
-        """By position; every lane's, or an even sample when lanes are thinner than text."""
-        step = math.ceil(_LABEL_HEIGHT / self.pitch)
-        if step > 1:
-            step = 2 ** math.ceil(math.log2(step))
-        return {y: _label(name) for name, y in list(self.centres.items())[::step]}
+        """By position; every lane's, or an even sample of those that are thinner than text."""
+        step = 2 ** max(0, math.ceil(math.log2(_LABEL_HEIGHT / self.thinnest)))
+        return _apart(
+            [
+                lane
+                for index, lane in enumerate(self.lanes)
+                if index % step == 0 or lane.bottom - lane.top >= _LABEL_HEIGHT
+            ]
+        )
 
     def group_labels(self) -> dict[float, str]:
-        """By position; without those that would overlap or only repeat the lanes' names."""
-        labels: dict[float, str] = {}
-        if all(group.name in self.centres for group in self.groups):
-            return labels
-        free_from = 0.0
-        for group in self.groups:
-            if (middle := (group.top + group.bottom) / 2) >= free_from:
-                labels[middle] = _label(group.name)
-                free_from = middle + _LABEL_HEIGHT
-        return labels
+        """By position; none if they would only repeat the lanes' names."""
+        names = {lane.name for lane in self.lanes}
+        return {} if all(group.name in names for group in self.groups) else _apart(self.groups)
 
     def margin(self) -> float:
         """The room that the labels need to the left of the axes."""
         return _column_width(self.lane_labels()) + _column_width(self.group_labels())
 
 
-def _label(name: str) -> str:
-    return fitted(name, LABEL_SIZE, _LABEL_ROOM)
+def _apart(bands: Sequence[Band]) -> dict[float, str]:
+    """Their labels, without those that would overlap."""
+    labels, free_from = {}, 0.0
+    for band in bands:
+        if band.middle >= free_from:
+            labels[band.middle] = fitted(band.name, LABEL_SIZE, _LABEL_ROOM)
+            free_from = band.middle + _LABEL_HEIGHT
+    return labels
 
 
 def _column_width(labels: Mapping[float, str]) -> float:
@@ -88,7 +80,7 @@ def _column_width(labels: Mapping[float, str]) -> float:
 
 def draw_lanes(axes: Axes, lanes: Lanes) -> None:
     across = axes.get_yaxis_transform()
-    bands = [[(0, g.top), (1, g.top), (1, g.bottom), (0, g.bottom)] for g in lanes.groups[::2]]
+    bands = [[(0, g.top), (1, g.top), (1, g.bottom), (0, g.bottom)] for g in lanes.stripes[::2]]
     axes.add_collection(
         PolyCollection(bands, transform=across, facecolors="#f4f4f4", linewidths=0, zorder=0),
         autolim=False,
@@ -103,7 +95,7 @@ def draw_lanes(axes: Axes, lanes: Lanes) -> None:
         return
     figure = axes.get_figure()
     beside = offset_copy(across, figure, x=-_column_width(names))  # type: ignore[arg-type]
-    inset = lanes.pitch / 6
+    inset = lanes.thinnest / 6
     brackets = [[(0, group.top + inset), (0, group.bottom - inset)] for group in lanes.groups]
     axes.add_collection(
         LineCollection(brackets, transform=beside, colors=RULE, linewidths=1, clip_on=False),

@@ -13,6 +13,8 @@ Window = tuple[float, float]
 
 # Window widths in typical tasks: one that reads well, and one where bars are still visible.
 _COMFORTABLE = 120
+# A task on a cluster lasts for much of its batch, so far fewer fit side by side.
+_COMFORTABLE_ON_CLUSTERS = 15
 _WIDEST = 500
 _FEW_TASKS = 100
 
@@ -26,14 +28,15 @@ def opening_window(schedules: Sequence[Schedule]) -> Window:
     )
     if (durations > 0).any() and max(len(s.tasks) for s in schedules) > _FEW_TASKS:
         typical = float(np.median(durations[durations > 0]))
-        if end - start > 1.25 * _COMFORTABLE * typical:
-            return _widened(start, _end_of_first_jobs(jobs, start, typical))
+        width = typical * (_COMFORTABLE_ON_CLUSTERS if schedules[0].on_clusters else _COMFORTABLE)
+        if end - start > 1.25 * width:
+            return _widened(start, _end_of_first_jobs(jobs, start, typical, width))
     near_deadlines = jobs["deadline"][jobs["deadline"] <= end + (end - start) / 2]
     return _widened(start, max([end, *near_deadlines]))
 
 
-def _end_of_first_jobs(jobs: pd.DataFrame, start: float, typical: float) -> float:
-    limit = start + _COMFORTABLE * typical
+def _end_of_first_jobs(jobs: pd.DataFrame, start: float, typical: float, width: float) -> float:
+    limit = start + width
     finishes = jobs[jobs["finish"] > start].groupby("job")["finish"]
     if finishes.ngroups == 0:
         return limit
@@ -82,6 +85,13 @@ def _ranges(ids: list[int]) -> list[str]:
         else:
             runs.append([job, job])
     return [f"{first}" if first == last else f"{first} to {last}" for first, last in runs]
+
+
+def in_window(spans: pd.DataFrame, window: Window) -> pd.Series:
+    start, end = window
+    overlaps = (spans["finish"] > start) & (spans["start"] < end)
+    instant = (spans["finish"] == spans["start"]) & spans["start"].between(start, end)
+    return overlaps | instant
 
 
 def checked_window(window: Window) -> Window:

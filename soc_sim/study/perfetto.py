@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from soc_sim.errors import InputError
+from soc_sim.model.cloud import Cloud
 from soc_sim.plots.perfetto import StreamedSchedule, trace_text
+from soc_sim.plots.schedule import shared_links
 from soc_sim.plots.timeline_window import Window, checked_window
 from soc_sim.results.csv_tables import read_pieces
 from soc_sim.study.export import export
@@ -26,8 +28,14 @@ def write_trace(results: Results, path: Path, runs: Sequence[str], window: Windo
             failed = run.summary["status"] != "ok"
             cause = "it did not finish" if failed else "run it with 'trace: true'"
             raise InputError(f"the run of {run._title} has no trace; {cause}")
-        tasks = read_pieces(trace_file(results, name, "tasks"))
+        links = shared_links(run._scenario)
         schedules[name] = StreamedSchedule(
-            run._title, platform.time_unit, platform.pe_types(), tasks
+            run._title,
+            platform.time_unit,
+            list(platform.pe_types()),
+            read_pieces(trace_file(results, name, "tasks")),
+            on_clusters=isinstance(platform, Cloud),
+            links=links,
+            transfers=read_pieces(trace_file(results, name, "transfers")) if links else (),
         )
     export(path, trace_text(schedules.values(), window))

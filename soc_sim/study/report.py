@@ -6,8 +6,9 @@ from pathlib import Path
 from soc_sim.errors import InputError
 from soc_sim.plots.report import Report, report_html
 from soc_sim.plots.schedule import Schedule
-from soc_sim.plots.study_runs import StudyRuns, spread
+from soc_sim.plots.study_runs import spread
 from soc_sim.study.export import export
+from soc_sim.study.figures import study_runs
 from soc_sim.study.outputs import tables_of
 from soc_sim.study.results import Results, shown_metrics
 from soc_sim.study.traces import is_traced, opening_of
@@ -22,7 +23,7 @@ def write_report(results: Results, path: Path) -> None:
     report = Report(
         name=results.name,
         description=str(results._manifest.experiment.get("description") or ""),
-        runs=StudyRuns(results.summary, results.swept),
+        runs=study_runs(results),
         apps=results.apps,
         tables=tables_of(results),
         leading_metrics=shown_metrics(results),

@@ -122,8 +122,7 @@ class Run:
 def schedule_of(run: Run) -> Schedule:
     from soc_sim.plots.schedule import Schedule
 
-    platform = run._scenario.platform
-    return Schedule(run._title, platform.time_unit, platform.pe_types(), run.tasks, run.jobs)
+    return Schedule.of(run._title, run._scenario, lambda table: getattr(run, table))
 
 
 def saved(figure: Figure, path: str | PathLike[str] | None) -> Figure:

@@ -5,9 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from soc_sim.plots.schedule import Schedule
+from soc_sim.errors import InputError
+from soc_sim.plots.schedule import Schedule, shared_links
 from soc_sim.results.csv_tables import read_pieces
 from soc_sim.study.results import Results
+
+_TRANSFERS_PER_TASK = 2
+
+
+class NothingToDraw(InputError):
+    """The runs lack what a figure needs."""
 
 
 def trace_file(results: Results, run: str, table: str) -> Path:
@@ -20,16 +27,19 @@ def is_traced(results: Results, run: str) -> bool:
 
 def opening_of(results: Results, run: str, most_tasks: int) -> tuple[Schedule, bool]:
     """A run's first tasks, in the order of their jobs, and whether that is the whole run."""
-    tasks, jobs = (_head(trace_file(results, run, t), most_tasks + 1) for t in ("tasks", "jobs"))
-    whole = max(len(tasks), len(jobs)) <= most_tasks
-    if not whole:
-        tasks = tasks[tasks["job"].isin(jobs["job"])].head(most_tasks)
-        jobs = jobs[jobs["job"] <= tasks["job"].max()]
     stored = results.run(run)
-    platform = stored._scenario.platform
-    return Schedule(stored._title, platform.time_unit, platform.pe_types(), tasks, jobs), whole
+    limits = {"tasks": most_tasks, "jobs": most_tasks}
+    if shared_links(stored._scenario):
+        limits["transfers"] = _TRANSFERS_PER_TASK * most_tasks
+    tables = {name: head(trace_file(results, run, name), most + 1) for name, most in limits.items()}
+    cut = [name for name, most in limits.items() if len(tables[name]) > most]
+    if cut:
+        tables = {name: tables[name].head(most) for name, most in limits.items()}
+        last = min(tables[name]["job"].max() for name in cut)
+        tables = {name: table[table["job"] <= last] for name, table in tables.items()}
+    return Schedule.of(stored._title, stored._scenario, tables.__getitem__), not cut
 
 
-def _head(path: Path, rows: int) -> pd.DataFrame:
+def head(path: Path, rows: int) -> pd.DataFrame:
     with closing(read_pieces(path, rows=rows)) as reader:
         return next(reader)

@@ -1,0 +1,314 @@
+// The timeline. It follows report.js in one script, and uses its helpers.
+
+const MOST_LABELS = 600;
+const MOST_BARS = 3000;
+// In pixels, which are also the unit of the y axis.
+const ARRIVALS = 26;
+const LABEL = 14;
+const THINNEST = 3;
+const view = { run: null, range: null, job: null };
+
+async function unpack(index) {
+  const text = document.querySelectorAll("script.packed")[index].textContent;
+  const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return JSON.parse(await new Response(stream).text());
+}
+
+const isTransfer = (i) => view.run.bars.lane[i] >= view.run.firstLink;
+
+function barHover(i) {
+  const { bars, jobs, apps, lanes, names, details, unit, onClusters } = view.run;
+  const [job, start, length, lead] = [bars.job[i], bars.start[i], bars.length[i], bars.lead[i]];
+  let story = `ran for ${digits(length)}, after waiting ${digits(bars.wait[i])} for the PE`;
+  if (onClusters) story = `uploaded for ${digits(lead)}, then computed for ${digits(length - lead)}`;
+  if (isTransfer(i)) story = details[bars.detail[i]] + (lead ? `, after a latency of ${digits(lead)}` : "");
+  const remark = bars.duplicate[i] ? " (duplicate)" : bars.cancelled[i] ? " (cancelled)" : "";
+  return [
+    `<b>${names[bars.name[i]]}</b>${remark}`,
+    `job ${jobs.id[job]} of ${apps[jobs.app[job]].name}, on ${lanes[bars.lane[i]]}`,
+    `${digits(start, 8)} to ${digits(start + length, 8)} ${unit}`,
+    story,
+    bars.critical[i] && "on the chain that decided its job's finish",
+  ].filter(Boolean).join("<br>");
+}
+
+function jobStory(job) {
+  const { jobs, apps, unit } = view.run;
+  const title = `<b>job ${jobs.id[job]}</b> of ${apps[jobs.app[job]].name}`;
+  if (jobs.latency[job] === null) return `${title} was dropped`;
+  const parts = charts.breakdown.parts.map(({ name }, p) => `${digits(jobs.parts[p][job])} ${name}`);
+  const late = jobs.tardiness[job] ? `; ${digits(jobs.tardiness[job])} ${unit} late` : "";
+  return `${title}: latency ${digits(jobs.latency[job])} ${unit} = ${parts.join(" + ")}${late}`;
+}
+
+const isFaded = (job) => view.job !== null && job !== view.job;
+const onChain = (i) => view.run.bars.job[i] === view.job && view.run.bars.critical[i];
+
+function jobColour(job) {
+  const { jobs, colours, greys } = view.run;
+  if (isFaded(job)) return { fill: greys[jobs.id[job] % greys.length], ink: "black" };
+  return view.job === null ? colours[jobs.colour[job]] : { fill: "#e69f00", ink: "black" };
+}
+
+function barColour(i) {
+  const job = view.run.bars.job[i];
+  const offChain = job === view.job && !onChain(i) && !view.run.onClusters;
+  return offChain ? { fill: "#f5d999", ink: "black" } : jobColour(job);
+}
+
+const paler = (colour) => colour.replace(/\w\w/g, (hex) => {
+  const part = parseInt(hex, 16);
+  return Math.round(part + (255 - part) * view.run.leadIn).toString(16);
+});
+
+// Lanes are as deep as what is in view. When sub-lanes get too thin, only every `stride`th is drawn.
+function stackedLanes(depths, room, thickest) {
+  const rows = depths.reduce((sum, depth) => sum + depth, 0);
+  const stride = Math.ceil((rows * THINNEST) / room);
+  const pitch = Math.min(thickest, (stride * room) / rows);
+  const least = Math.min(22, (2 * room) / depths.length);
+  return depths.map((depth) => {
+    const filled = Math.ceil(depth / stride) * pitch;
+    return { depth, stride, pitch, filled, height: Math.max(least, filled + least / 3) };
+  });
+}
+
+function layOut(inView) {
+  const { bars, lanes, firstLink, onClusters } = view.run;
+  const depths = lanes.map(() => 1);
+  for (const i of inView) depths[bars.lane[i]] = Math.max(depths[bars.lane[i]], bars.row[i] + 1);
+  const [resources, links] = [depths.slice(0, firstLink), depths.slice(firstLink)];
+  const pitch = Math.min(26, 900 / firstLink);
+  const peLane = { depth: 1, stride: 1, pitch, filled: pitch, height: pitch };
+  let top = 0;
+  return [
+    ...(onClusters ? stackedLanes(resources, 560, 22) : resources.map(() => peLane)),
+    ...stackedLanes(links, 160, 10),
+  ].map((lane) => {
+    top += lane.height;
+    return { ...lane, middle: top - lane.height / 2, bottom: top };
+  });
+}
+
+const laneOf = (i) => view.lanes[view.run.bars.lane[i]];
+const thickness = (i) => laneOf(i).pitch * (laneOf(i).pitch > 5 ? 0.84 : 1);
+
+function barY(i) {
+  const { middle, filled, pitch, stride } = laneOf(i);
+  return middle - filled / 2 + (Math.floor(view.run.bars.row[i] / stride) + 0.5) * pitch;
+}
+
+function barTraces(shown, labelled) {
+  const { bars, jobs, names } = view.run;
+  const pixel = (view.range[1] - view.range[0]) / byId("timeline").clientWidth;
+  const label = (i) => {
+    if (!labelled || thickness(i) < 11) return "";
+    if (isFaded(bars.job[i])) return bars.length[i] > 12 * pixel ? String(jobs.id[bars.job[i]]) : "";
+    return bars.length[i] > 24 * pixel ? names[bars.name[i]] : "";
+  };
+  const edge = (i, length) => {
+    if (onChain(i)) return { color: "black", width: 1.5 };
+    if (bars.cancelled[i]) return { color: barColour(i).fill, width: 1 };
+    return { color: "white", width: length > 4 * pixel && thickness(i) > 5 ? 0.5 : 0 };
+  };
+  const trace = (items, from, to, fill, ink, text) => ({
+    type: "bar",
+    orientation: "h",
+    base: items.map((i) => bars.start[i] + from(i)),
+    // A task that takes no time still needs something to hover over.
+    x: items.map((i) => Math.max(to(i) - from(i), pixel)),
+    y: items.map(barY),
+    width: items.map(thickness),
+    customdata: items.map((i) => bars.job[i]),
+    hovertext: items.map(barHover),
+    hoverinfo: "text",
+    text: items.map(text),
+    textposition: "inside",
+    textangle: 0,
+    insidetextanchor: "middle",
+    textfont: { size: 11, color: items.map(ink) },
+    showlegend: false,
+    marker: {
+      color: items.map(fill),
+      pattern: {
+        shape: items.map((i) => (bars.duplicate[i] ? "/" : "")),
+        bgcolor: items.map(fill),
+        fgcolor: items.map(ink),
+        fgopacity: 0.5,
+        size: 5,
+      },
+      line: {
+        color: items.map((i) => edge(i, 0).color),
+        width: items.map((i) => edge(i, to(i) - from(i)).width),
+      },
+    },
+  });
+  const lead = (i) => (bars.cancelled[i] ? 0 : bars.lead[i]);
+  const namesLead = (i) => 2 * lead(i) > bars.length[i];
+  return [
+    trace(shown, lead, (i) => bars.length[i], (i) => (bars.cancelled[i] ? "white" : barColour(i).fill),
+      (i) => barColour(i).ink, (i) => (namesLead(i) ? "" : label(i))),
+    trace(shown.filter(lead), () => 0, lead, (i) => paler(barColour(i).fill),
+      () => "black", (i) => (namesLead(i) ? label(i) : "")),
+  ];
+}
+
+// Thousands of bars are slow to draw, so a crowd becomes one thick line for each colour and width.
+function crowdTraces(shown) {
+  const { bars } = view.run;
+  const traces = new Map();
+  const add = (i, from, to, color, width) => {
+    const key = `${color} ${width}`;
+    if (!traces.has(key)) {
+      traces.set(key, {
+        mode: "lines",
+        x: [], y: [], hovertext: [], customdata: [],
+        line: { color, width, simplify: false },
+        hoverinfo: "text",
+        showlegend: false,
+      });
+    }
+    const [trace, hover] = [traces.get(key), barHover(i)];
+    trace.x.push(bars.start[i] + from, bars.start[i] + to, null);
+    trace.y.push(barY(i), barY(i), null);
+    trace.hovertext.push(hover, hover, "");
+    trace.customdata.push(bars.job[i], bars.job[i], null);
+  };
+  for (const i of shown) {
+    const [{ fill }, width] = [barColour(i), bars.cancelled[i] ? 1 : thickness(i)];
+    if (bars.lead[i]) add(i, 0, bars.lead[i], paler(fill), width);
+    add(i, bars.lead[i], bars.length[i], fill, width);
+  }
+  return [...traces.values()];
+}
+
+function arrivalTrace(near) {
+  const { jobs } = view.run;
+  const shown = [...jobs.id.keys()].filter((job) => near(jobs.arrival[job], 0)).slice(0, MOST_BARS);
+  return {
+    mode: "markers",
+    x: shown.map((job) => jobs.arrival[job]),
+    y: shown.map(() => -ARRIVALS / 2),
+    customdata: shown,
+    hovertext: shown.map((job) => jobStory(job).replaceAll(/ (?=[=+] \d)/g, "<br>")),
+    hoverinfo: "text",
+    showlegend: false,
+    marker: {
+      size: 10,
+      symbol: shown.map((job) => (jobs.latency[job] === null ? "x" : "triangle-down")),
+      color: shown.map((job) => jobColour(job).fill),
+    },
+  };
+}
+
+function legendTraces() {
+  const { apps, bars, onClusters } = view.run;
+  const [dark, pale] = ["#666666", paler("#666666")];
+  const entries = apps.filter((app) => app.colour && view.job === null).slice(0, 18);
+  if (onClusters) entries.push({ name: "upload (pale)", colour: pale }, { name: "computing (dark)", colour: dark });
+  else if (bars.lead.some(Boolean)) entries.push({ name: "link latency (pale)", colour: pale });
+  if (bars.cancelled.includes(1)) entries.push({ name: "cancelled transfer", colour: dark, open: true });
+  return entries.map(({ name, colour, open }) => ({
+    name, mode: "markers", x: [null], y: [null],
+    marker: { color: colour, symbol: open ? "square-open" : "square", size: 12 },
+  }));
+}
+
+function laneAxis() {
+  const ticks = [{ y: -ARRIVALS / 2, name: "arrivals" }];
+  view.lanes.forEach(({ middle }, lane) => {
+    if (middle - ticks.at(-1).y >= LABEL) ticks.push({ y: middle, name: view.run.lanes[lane] });
+  });
+  return {
+    ...namedRows([]),
+    tickvals: ticks.map((tick) => tick.y),
+    ticktext: ticks.map((tick) => tick.name),
+    range: [view.lanes.at(-1).bottom, -ARRIVALS],
+  };
+}
+
+// Every other cluster or link, so that its sub-lanes read as one lane.
+function laneBands() {
+  const first = view.run.onClusters ? 0 : view.run.firstLink;
+  return view.lanes.slice(first).filter((_, lane) => lane % 2 === 0).map(({ bottom, height }) => ({
+    type: "rect", xref: "paper", x0: 0, x1: 1, y0: bottom - height, y1: bottom,
+    fillcolor: "#0000000b", line: { width: 0 }, layer: "below",
+  }));
+}
+
+function drawTimeline() {
+  const { bars, unit, incompleteFrom } = view.run;
+  const [from, to] = view.range;
+  // Only what is in view, or half a view away, so that a pan has something to show.
+  const near = (start, length) => start + length >= from - (to - from) / 2 && start <= to + (to - from) / 2;
+  const nearby = [...bars.start.keys()].filter((i) => near(bars.start[i], bars.length[i]));
+  view.lanes = layOut(nearby.filter((i) => bars.start[i] + bars.length[i] >= from && bars.start[i] <= to));
+  const fits = (i) => bars.row[i] < laneOf(i).depth && (bars.row[i] % laneOf(i).stride === 0 || onChain(i));
+  const shown = nearby.filter(fits);
+  const chain = shown.filter(onChain).slice(0, MOST_BARS);
+  const traces = shown.length > MOST_BARS
+    ? crowdTraces(shown)
+    : barTraces(shown.filter((i) => !onChain(i)), shown.length <= MOST_LABELS);
+  const legend = legendTraces();
+  const incomplete = incompleteFrom === null || incompleteFrom >= to ? [] : [{
+    type: "rect", yref: "paper", y0: 0, y1: 1, x0: Math.max(from, incompleteFrom), x1: to,
+    fillcolor: "#0000000f", line: { width: 0 }, layer: "below",
+    label: { text: "later tasks left out", textposition: "bottom right", font: { color: ALARM } },
+  }];
+  const { stride } = view.lanes.at(-1);
+  const crowd = view.run.onClusters ? "tasks" : "transfers";
+  byId("sampling").textContent = stride > 1 ? `Shows 1 in ${stride} concurrent ${crowd}.` : "";
+  byId("job").innerHTML = view.job === null ? "" : `${jobStory(view.job)}. Its chain is outlined.`;
+  return draw("timeline", [...traces, ...barTraces(chain, true), arrivalTrace(near), ...legend], {
+    height: 90 + ARRIVALS + Math.round(view.lanes.at(-1).bottom),
+    barmode: "overlay",
+    dragmode: byId("timeline").layout?.dragmode ?? "zoom",
+    uniformtext: { mode: "hide", minsize: 8 },
+    showlegend: legend.length > 0,
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
+    shapes: [...laneBands(), ...incomplete],
+    xaxis: { ...NUMBERS, title: { text: `time (${unit})` }, range: [from, to] },
+    yaxis: laneAxis(),
+  }, { doubleClick: "autosize" });
+}
+
+function show(range) {
+  view.range = range[1] > range[0] ? [...range] : [range[0], range[0] + 1];
+  return drawTimeline();
+}
+
+async function chooseRun() {
+  const menu = byId("run");
+  const index = menu.selectedIndex;
+  const run = await unpack(index);
+  if (index !== menu.selectedIndex) return;
+  // A view that the reader chose stays, so that two runs can be compared at the same place.
+  const moved = view.run && String(view.range) !== String(view.run.opening);
+  const kept = moved && view.range[0] < run.span[1] && String(view.range) !== String(view.run.span);
+  const job = view.job === null ? -1 : run.jobs.id.indexOf(view.run.jobs.id[view.job]);
+  Object.assign(view, { run, job: job < 0 ? null : job });
+  byId("cut").textContent = menu.selectedOptions[0].dataset.cut;
+  await show(kept ? view.range : run.opening);
+  byId("timeline").dataset.run = menu.value;
+}
+
+async function startTimeline() {
+  await chooseRun();
+  const timeline = byId("timeline");
+  timeline.on("plotly_relayout", (change) => {
+    if (change["xaxis.autorange"]) show(view.run.span);
+    else if (Object.keys(change).some((key) => key.startsWith("xaxis.range"))) {
+      show(timeline.layout.xaxis.range);
+    }
+  });
+  timeline.on("plotly_click", ({ points }) => {
+    view.job = points[0].customdata === view.job ? null : points[0].customdata;
+    drawTimeline();
+  });
+  byId("run").onchange = chooseRun;
+  byId("opening").onclick = () => show(view.run.opening);
+  byId("everything").onclick = () => show(view.run.span);
+}
+
+if (byId("run")) startTimeline();
