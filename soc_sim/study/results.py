@@ -108,15 +108,23 @@ class Results:
         return saved(timeline(schedules, window=window, job=job, colour_by=colour_by), path)
 
     def plot_metric(
-        self, metric: str, path: str | PathLike[str] | None = None, *, x: str | None = None
+        self,
+        metric: str,
+        path: str | PathLike[str] | None = None,
+        *,
+        x: str | None = None,
+        runs: Sequence[str] = (),
+        window: tuple[float, float] | None = None,
     ) -> Figure:
         """A metric of `compare()` against the swept path `x`, or else for each scheduler.
 
-        `metric` may also be "latency_distribution", "pe_utilisation" or "latency_breakdown".
+        `metric` may also be "latency_distribution", "pe_utilisation", "latency_breakdown",
+        "pareto_front" or "power". Only "power" takes `runs` and `window`, as a timeline does.
         """
         from soc_sim.study.figures import draw
 
-        return saved(draw(self, metric, x), path)
+        names = [runs] if isinstance(runs, str) else runs
+        return saved(draw(self, metric, x, names, window), path)
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Writes one HTML file that works offline; by default, report.html in the folder."""
