@@ -5,7 +5,7 @@ INSTALL := $(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check -c 
 .PHONY: demo test lint bench
 
 demo: .venv/demo-ready
-	$(VENV_PYTHON) -m soc_sim run experiments/radio_mix.yaml
+	$(VENV_PYTHON) -m soc_sim run experiments/demo.yaml
 
 test: .venv/test-ready
 	$(VENV_PYTHON) -m pytest -q -n auto
@@ -24,9 +24,9 @@ $(VENV_PYTHON):
 	$(PYTHON) -m venv .venv
 
 .venv/demo-ready: setup.cfg constraints.txt | $(VENV_PYTHON)
-	$(INSTALL) -e .
+	$(INSTALL) -e ".[learn]"
 	touch $@
 
 .venv/test-ready: setup.cfg constraints.txt | $(VENV_PYTHON)
-	$(INSTALL) -e ".[dev,cluster]"
+	$(INSTALL) -e ".[dev,cluster,exact,learn]"
 	touch $@ .venv/demo-ready

@@ -70,10 +70,10 @@ class Lesson:
         seen = []
         for batch in self._minibatches * self._recipe.epochs:
             self._policy.zero_grad()
-            actor, critic, entropy = losses(self._policy, batch)
+            actor, critic, entropy, weighted_log = losses(self._policy, batch)
             (actor + critic - self._entropy_weight * entropy).backward()
             nn.utils.clip_grad_norm_(self._policy.parameters(), self._recipe.gradient_norm)
-            seen.append((actor.item(), critic.item(), entropy.item()))
+            seen.append((-weighted_log.item(), critic.item(), entropy.item()))
             yield
         for index, name in enumerate(("actor_loss", "critic_loss", "entropy") if seen else ()):
             self.figures[name] = fmean(row[index] for row in seen)
@@ -92,15 +92,16 @@ class Lesson:
         return Minibatch(inputs, mask, choices, returns, advantages, old)
 
 
-def losses(policy: Policy, batch: Minibatch) -> tuple[Tensor, Tensor, Tensor]:
-    """The actor's loss, the critic's, and the policy's entropy."""
+def losses(policy: Policy, batch: Minibatch) -> tuple[Tensor, ...]:
+    """The actor's loss, the critic's, the policy's entropy, and the mean of log p * advantage."""
     scores, values = policy(batch.inputs)
     logs = _log_probabilities(scores, batch.open)
-    ratios = (logs.gather(1, batch.choices)[:, 0] - batch.old_log_probabilities).exp()
+    chosen = logs.gather(1, batch.choices)[:, 0]
+    ratios = (chosen - batch.old_log_probabilities).exp()
     held = ratios.clamp(1 - _CLIP, 1 + _CLIP)
     actor = -torch.minimum(ratios * batch.advantages, held * batch.advantages).mean()
     critic = torch.zeros(()) if values is None else (batch.returns - values).square().mean() / 2
-    return actor, critic, -(logs.exp() * logs).sum(1).mean()
+    return actor, critic, -(logs.exp() * logs).sum(1).mean(), (chosen * batch.advantages).mean()
 
 
 def _log_probabilities(scores: Tensor, is_open: Tensor) -> Tensor:

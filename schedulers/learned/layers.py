@@ -45,7 +45,7 @@ class Standardise(nn.Module):
         self.calibrating = False
 
     def forward(self, values: Tensor) -> Tensor:
-        if self.calibrating and len(values):
+        if self.calibrating and values.numel():
             self.mean.copy_(values.mean(0))
             deviation = values.std(0, correction=0)
             self.deviation.copy_(torch.where(deviation > 1e-3, deviation, 1.0))

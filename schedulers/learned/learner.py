@@ -10,6 +10,7 @@ from torch import nn
 
 from soc_sim.schedulers.learned.recipe import Recipe
 from soc_sim.schedulers.learned.weights import damaged, read_weights
+from soc_sim.schedulers.reporting import Reporting
 
 BUNDLED_WEIGHTS = Path(__file__).parent / "bundled"
 
@@ -35,7 +36,7 @@ class Trainer(Protocol):
     def close(self) -> None: ...
 
 
-class Learner(ABC):
+class Learner(Reporting, ABC):
     name: ClassVar[str]
     recipe: ClassVar[type[Recipe]]
     network_class: ClassVar[type[nn.Module]]
@@ -63,9 +64,6 @@ class Learner(ABC):
     def bundled_weights(cls, scenario: Any) -> Path | None:
         """Nothing means that it must be trained first."""
 
-    def check_fit(self, scenario: Any) -> None:  # noqa: B027
-        """Raises `InputError` when the weights cannot serve the scenario."""
-
-    def run_summary(self) -> dict[str, Any]:
+    def run_summary(self, as_planned: bool) -> dict[str, Any]:
         trained = self.card.recipe.get("iterations") != 0
         return {"trained_on": self.card.trained_on if trained else "nothing"}

@@ -1,0 +1,44 @@
+"""How fast the learners train, and how fast MHDNNL trains and decides."""
+
+import os
+from tempfile import TemporaryDirectory
+
+import soc_sim
+from benchmarks.common import Scorecard, timed, timeout_seconds
+from soc_sim.schedulers.learned.layers import one_thread
+from soc_sim.study.study import load_plan
+
+
+def timeouts_per_training_task() -> dict[str, float]:
+    """Over whole iterations of each default recipe, at full episode length, on one core."""
+    costs = {}
+    for run in load_plan("train_classic").runs[:4]:
+        training = run.plugin.training
+        assert training is not None
+        trainer, late = training.learner.trainer(training.recipe, training.scenarios), 100
+        with one_thread():
+            trainer.step(0)
+            rows = []
+            seconds = timed(lambda: rows.extend(trainer.step(late + n) for n in range(5)))  # noqa: B023
+        yardstick = min(timeout_seconds() for _ in range(3))
+        costs[run.plugin.label] = seconds / sum(row["tasks"] for row in rows) / yardstick
+    return costs
+
+
+if __name__ == "__main__":
+    card = Scorecard()
+    for name, cost in timeouts_per_training_task().items():
+        card.at_most(f"timeouts for each task of training, {name}", cost, 280)
+    with TemporaryDirectory() as os.environ["SOC_SIM_CACHE"]:
+        for queues in (5, 10):
+            system = {"random_cloud": {"queues": queues}}, {"random_batches": {"count": 30}}
+            training = timed(lambda: soc_sim.simulate(*system, "mhdnnl"))  # noqa: B023
+            card.at_most(f"seconds to train mhdnnl, {queues} queues", training, 60)
+            network, swarm = (
+                soc_sim.simulate(*system, name).summary["decision_seconds"]
+                for name in ("mhdnnl", "mopso")
+            )
+            card.at_least(
+                f"mhdnnl's decisions against mopso's, {queues} queues", swarm / network, 20
+            )
+    card.finish()

@@ -1,0 +1,18 @@
+"""How a bundled scheduler has its say before and after a run."""
+
+from typing import Any
+
+import numpy as np
+
+
+class Reporting:
+    def check_fit(self, scenario: Any) -> None:
+        """Raises `InputError` when it cannot serve the scenario."""
+
+    def run_summary(self, as_planned: bool) -> dict[str, Any]:
+        """More columns for summary.csv. `as_planned`: no noise, contention or overhead."""
+        return {}
+
+    def run_tables(self) -> dict[str, dict[str, np.ndarray]]:
+        """More trace tables, by file name."""
+        return {}
