@@ -14,12 +14,13 @@ from soc_sim.schedulers.energy import EnergyWeight, check_energy_weight, time_pe
 from soc_sim.schedulers.mappings import Mappings
 from soc_sim.schedulers.planning import admitted_jobs
 from soc_sim.schedulers.ranks import PerGraph, upward_rank_order
+from soc_sim.schedulers.reporting import Reporting
 from soc_sim.schedulers.swarm import Front, pareto_front
 
 Size = Annotated[PositiveCount, Field(le=100_000)]
 
 
-class Mopso:
+class Mopso(Reporting):
     wakes_on = (JobAdmitted,)
 
     def __init__(
@@ -42,7 +43,7 @@ class Mopso:
     def check_fit(self, scenario: Any) -> None:
         check_energy_weight(self._energy_weight, scenario)
 
-    def run_summary(self) -> dict[str, Any]:
+    def run_summary(self, as_planned: bool) -> dict[str, Any]:
         return {"cost_evaluations": self._budget[0] * self._budget[1]}
 
     def run_tables(self) -> dict[str, dict[str, np.ndarray]]:

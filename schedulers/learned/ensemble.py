@@ -1,0 +1,28 @@
+"""MHDNNL's heterogeneous networks: MLPs of different widths, evaluated together."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Ensemble(nn.Module):
+    """Each network is padded to the widest. Its padding starts at 0 and gets no gradient."""
+
+    def __init__(self, inputs: int, hidden: Sequence[Sequence[int]], outputs: int) -> None:
+        super().__init__()
+        sizes = [(inputs, *widths, outputs) for widths in hidden]
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        for layer in range(len(sizes[0]) - 1):
+            rows, columns = (max(size[layer + end] for size in sizes) for end in (0, 1))
+            weight = torch.zeros(len(sizes), rows, columns)
+            for network, size in zip(weight, sizes, strict=True):
+                network[: size[layer], : size[layer + 1]].normal_(std=(2 / size[layer]) ** 0.5)
+            self.weights.append(nn.Parameter(weight))
+            self.biases.append(nn.Parameter(torch.zeros(len(sizes), 1, columns)))
+
+    def forward(self, values: Tensor) -> Tensor:
+        """From [networks, rows, inputs] to [networks, rows, outputs]."""
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = torch.baddbmm(bias, values.relu() if layer else values, weight)
+        return values
