@@ -4,7 +4,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 # The modules that each optional part of the install brings.
-EXTRAS = MappingProxyType({"learn": ("torch", "safetensors", "tensorboard")})
+EXTRAS = MappingProxyType({"learn": ("torch", "safetensors", "tensorboard"), "exact": ("ortools",)})
 BOTH = ("PEs", "clusters")
 
 
@@ -32,6 +32,9 @@ BUNDLED = MappingProxyType(
         ),
         "heft": Entry("heft:Heft", "plans each job by upward rank, filling gaps"),
         "heft_rt": Entry("ready_rules:RuntimeHeft", "run-time HEFT over the ready tasks"),
+        "cpop": Entry("cpop:Cpop", "HEFT, with the critical path on one PE"),
+        "peft": Entry("peft:Peft", "HEFT, looking ahead with an optimistic cost table"),
+        "edf": Entry("edf:EarliestDeadlineFirst", "re-plans jobs by earliest deadline"),
         "deft": Entry("deft:Deft", "HEFT's order, duplicating parents"),
         "masa": Entry("learned.masa:Masa", "learned order, with attention, over DEFT", "learn"),
         "decima": Entry("learned.decima:Decima", "learned order over earliest finish", "learn"),
@@ -44,5 +47,7 @@ BUNDLED = MappingProxyType(
             ("clusters",),
         ),
         "mopso": Entry("mopso:Mopso", "a particle swarm on latency and energy", None, BOTH),
+        "anneal": Entry("anneal.scheduler:Anneal", "re-plans by simulated annealing", None, BOTH),
+        "optimal": Entry("optimal:Optimal", "exact search, with a proof or a gap", "exact", BOTH),
     }
 )

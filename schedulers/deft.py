@@ -1,6 +1,8 @@
 """Duplication-based earliest finish time: re-run a parent when that beats waiting for its data."""
 
 from collections.abc import Iterator, Sequence
+from itertools import count
+from math import inf
 
 from soc_sim.interface import Action, Assign, Duplicate, Event, JobAdmitted, Resource, Task, View
 from soc_sim.schedulers.planning import admitted_jobs
@@ -46,24 +48,13 @@ def deft_choice(task: Task, view: View) -> tuple[Resource, float, Task | None]:
 
 def _copy_last_input(task: Task, resource: Resource, view: View) -> tuple[Task, float]:
     """The parent whose data comes last, and the task's start if that parent ran here again.
-
-    Copying any other parent cannot help. A parent that already has a copy here gives a start
-    no better than without, since the new copy would queue behind it.
-    """
-    tasks = task.job.tasks
+    Copying any other parent cannot help."""
     edges = task.job.graph.parents[task.index]
-    if len(edges) == 1:
-        parent = tasks[edges[0][0]]
-        return parent, view.finish_time(parent, resource)
-    deliveries = sorted(
-        (
-            min(
-                copy.finish + view.transfer_time(volume, copy.resource, resource)
-                for copy in view.executions(tasks[index])
-            ),
-            index,
-        )
-        for index, volume in edges
-    )
-    parent = tasks[deliveries[-1][1]]
-    return parent, max(view.finish_time(parent, resource), deliveries[-2][0])
+    last, others = 0, 0.0
+    if len(edges) > 1:
+        *_, (others, _), (_, last) = sorted(zip(view.deliveries(task, resource), count()))
+    parent = task.job.tasks[edges[last][0]]
+    for copy in view.executions(parent):
+        if copy.resource is resource:
+            return parent, inf
+    return parent, max(view.finish_time(parent, resource), others)

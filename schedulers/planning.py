@@ -1,8 +1,20 @@
 """Steps that the planners share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
 
-from soc_sim.interface import Event, Job, JobAdmitted, Retract, Task, View
+from soc_sim.interface import (
+    Action,
+    Assign,
+    Duplicate,
+    Event,
+    Execution,
+    Job,
+    JobAdmitted,
+    Retract,
+    Task,
+    View,
+)
 
 
 def admitted_jobs(events: Sequence[Event]) -> list[Job]:
@@ -24,3 +36,29 @@ def unassigned_tasks(view: View) -> Iterator[Task]:
         for task in job.tasks:
             if task.status in ("blocked", "ready"):
                 yield task
+
+
+def requeue(
+    queues: Sequence[Sequence[Task]], fixed: Container[Execution], view: View
+) -> Iterator[Action]:
+    """Makes each resource's queue, behind its `fixed` copies, the given one.
+
+    Copies that are already in the right order stay, since a retraction cancels their transfers
+    and a placement may cost overhead.
+    """
+    retractions, placements = [], []
+    for resource, wanted in zip(view.resources, queues, strict=True):
+        places = {task: place for place, task in enumerate(wanted)}
+        kept = [-1]
+        for copy in view.queue(resource):
+            if places.get(copy.task, -1) > kept[-1]:
+                kept.append(places[copy.task])
+            elif copy not in fixed and copy.task.job.tasks_left:
+                retractions.append(Retract(copy.task, resource))
+        for after, before in pairwise([*kept, len(wanted)]):
+            follower = wanted[before] if before < len(wanted) else None
+            placements += [(task, resource, follower) for task in wanted[after + 1 : before]]
+    yield from retractions
+    for task, resource, follower in placements:
+        kind = Assign if task.status in ("blocked", "ready") else Duplicate
+        yield kind(task, resource, follower)

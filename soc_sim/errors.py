@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A file, option or argument is wrong. The message says where, and how to mend it."""
 
 
+class InfeasibleError(InputError):
+    """The platform cannot run the workload. In a sweep over platforms, that is a finding."""
+
+
 class SchedulerError(RuntimeError):
     """A scheduler broke an engine rule, which ends its run."""
 

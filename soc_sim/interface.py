@@ -150,6 +150,9 @@ class View(Protocol):
     def inputs_at(self, task: Task, resource: Resource) -> float:
         """When the task's last input should be on the resource; never before `now`."""
 
+    def deliveries(self, task: Task, resource: Resource) -> Sequence[float]:
+        """When each parent's data should be on the resource, in the order of `task.parents`."""
+
     def finish_time(self, task: Task, resource: Resource) -> float:
         """When the task would finish at the end of the resource's queue."""
 

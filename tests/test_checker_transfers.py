@@ -183,7 +183,6 @@ def test_derived_job_columns(column):
     assert_only(check_tables(app, tasks, jobs, none, power={"busy": 3}), f"as its {column} instead")
 
 
-@pytest.mark.xfail(strict=True, reason="the engine lists no transfer that never began to flow")
 def test_a_transfer_cancelled_during_its_latency_is_listed():
     app = {"tasks": {"wait": {"time": 1}, **PAIR["tasks"]}}
     plan = scripted(
@@ -210,7 +209,4 @@ def test_every_scheduler_passes_on_a_shared_interconnect(system, noise, overhead
         pe_type["power"] = {"busy": 1.3}
     for entry in [*({"name": name} for name in HEURISTICS), {"name": "heft", "replan": True}]:
         faults = simulate(platform, {**workload, "noise": noise}, entry | overhead).check()
-        if platform["interconnect"]["latency"]:
-            # The expected failure above covers these.
-            faults = [fault for fault in faults if "sends nothing" not in fault]
         assert faults == [], entry

@@ -24,6 +24,10 @@ from tests.builders import (
         ("topcuoglu_2002", "deft", 73),
         ("arabnejad_barbosa_2014", "deft", 118),
         ("small_cases/duplication", "deft", 13),
+        ("topcuoglu_2002", "cpop", 86),
+        ("arabnejad_barbosa_2014", "cpop", 167),
+        ("topcuoglu_2002", "peft", 85),
+        ("arabnejad_barbosa_2014", "peft", 122),
     ],
 )
 def test_worked_examples_match_task_by_task(example, scheduler, makespan):

@@ -12,7 +12,7 @@ from soc_sim.schedulers.deft import Deft
 from soc_sim.schedulers.heft import Heft
 from tests.builders import HEURISTICS, placements, systems
 
-EVERY_SCHEDULER = [*HEURISTICS, {"name": "heft", "replan": True}]
+EVERY_SCHEDULER = [*HEURISTICS, "cpop", "peft", "edf", {"name": "heft", "replan": True}]
 PARTS = ["admission_wait", "resource_wait", "transfer", "compute"]
 
 

@@ -66,6 +66,7 @@ def test_a_trace_reads_the_same_however_it_was_saved(tmp_path, content):
         ("time;app\n0;a\n1.200;b\n", ":3: .*thousands separator"),
         ('time,app\n0,a\n"1,200",b\n', ":3: .*thousands separator"),
         ("time;app\n0,5;a\n1.200;b\n", ":3: .*thousands separator"),
+        ("time\tapp\n950\ta\n1.200\tb\n", ":3: .*thousands separator"),
         ("time,app\n0,5,a\n", ":2: .*more cells than the header"),
         ("time,app\n-1,a\n", ":2: .*not negative"),
         ("time,app\nnan,a\n", ":2: .*finite"),

@@ -26,6 +26,9 @@ class CloudView(BaseView[Cluster]):
     def inputs_at(self, task: TaskState, resource: Cluster) -> float:
         return self._horizon.earliest + resource.expected_times(task, not task.copy_on(resource))[0]
 
+    def deliveries(self, task: TaskState, resource: Cluster) -> Sequence[float]:
+        return ()
+
     def finish_time(self, task: TaskState, resource: Cluster) -> float:
         upload, compute = resource.expected_times(task, not task.copy_on(resource))
         return self._horizon.earliest + upload + compute

@@ -85,11 +85,22 @@ class Forecast(Horizon):
                 ready = delivery
         return ready
 
+    def deliveries(self, task: TaskState, target: int, assigned: float) -> list[float]:
+        """`inputs_at` for each parent apart."""
+        tasks = task.job.tasks
+        return [
+            min(
+                [c.finish + delays[c.resource.index][target] for c in tasks[parent].copies],
+                default=inf,
+            )
+            for parent, delays in task.inputs
+        ]
+
     def best_slot(
         self, task: TaskState, among: Sequence[PE], fill_gaps: bool
     ) -> tuple[PE, float, float, TaskState | None]:
         now, times = self.earliest, task.times
-        sent, delays = self._deliveries(task)
+        sent, delays = self._inputs_everywhere(task)
         best_pe, best_start, best_finish, best_follower = among[0], inf, inf, None
         follower = None
         for pe in among:
@@ -111,7 +122,7 @@ class Forecast(Horizon):
                 best_follower = follower
         return best_pe, best_start, best_finish, best_follower
 
-    def _deliveries(self, task: TaskState) -> tuple[float, Sequence[float]]:
+    def _inputs_everywhere(self, task: TaskState) -> tuple[float, Sequence[float]]:
         """When the inputs reach each PE, as an offset and a row, to spare the usual case a sum."""
         tasks = task.job.tasks
         latest = self._zeros

@@ -119,9 +119,9 @@ class SharedInterconnect:
 
     def _end(self, transfer: Transfer, now: float, moved: float, cancelled: bool) -> None:
         transfer.live = False
-        if transfer.share and (not cancelled or now > transfer.flowing_from):
+        if transfer.volume and (not cancelled or now > transfer.start):
             self.carried[transfer.link] += moved
-            times = (transfer.start, transfer.flowing_from, now)
+            times = (transfer.start, min(transfer.flowing_from, now), now)
             self._recorder.transferred(
                 transfer.sender, transfer.consumer, transfer.link, moved, times, cancelled
             )

@@ -17,11 +17,16 @@ class SharedForecast(Forecast):
         self._sends_on_assignment = True
 
     def inputs_at(self, task: TaskState, target: int, assigned: float) -> float:
+        return max(assigned, self.now, *self.deliveries(task, target, assigned))
+
+    def deliveries(self, task: TaskState, target: int, assigned: float) -> list[float]:
         consumer = task.copy_on(self._pes[target])
         awaited = self._network.awaited.get(consumer, {}) if consumer else None
-        ready = floor = assigned if assigned > self.now else self.now
+        floor = assigned if assigned > self.now else self.now
+        times = []
         for parent, delays in task.inputs:
             if awaited is not None and parent not in awaited:
+                times.append(self.now)
                 continue
             delivery = inf
             for transfer in awaited[parent] if awaited else ():
@@ -30,6 +35,5 @@ class SharedForecast(Forecast):
                 if not (awaited and copy.finished):
                     sent = copy.finish if copy.finish > floor else floor
                     delivery = min(delivery, sent + delays[copy.resource.index][target])
-            if delivery > ready:
-                ready = delivery
-        return ready
+            times.append(delivery)
+        return times

@@ -95,6 +95,9 @@ class SocView(BaseView[PE]):
     def inputs_at(self, task: TaskState, resource: PE) -> float:
         return self._fresh().inputs_at(task, resource.index, self._forecast.earliest)
 
+    def deliveries(self, task: TaskState, resource: PE) -> Sequence[float]:
+        return self._fresh().deliveries(task, resource.index, self._forecast.earliest)
+
     def finish_time(self, task: TaskState, resource: PE) -> float:
         ready = self._fresh().inputs_at(task, resource.index, self._forecast.earliest)
         return (ready if ready > resource.free else resource.free) + task.times[resource.index]

@@ -29,7 +29,11 @@ class Invalid(ValueError):
         self.path: KeyPath = path
 
     def under(self, *prefix: str | int) -> "Invalid":
-        return Invalid(str(self), *prefix, *self.path)
+        return type(self)(str(self), *prefix, *self.path)
+
+
+class CannotRun(Invalid):
+    """No PE is there for some task."""
 
 
 def _number(value: Any) -> Any:

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 from soc_sim.errors import nearest, some, unknown
 from soc_sim.model.application import Application, TaskSpec
 from soc_sim.model.batch import Batch
-from soc_sim.model.fields import Invalid, convert_time
+from soc_sim.model.fields import CannotRun, Invalid, convert_time
 from soc_sim.model.machine import Machine
 from soc_sim.model.platform import Platform
 
@@ -97,4 +97,4 @@ def _cannot_run(app: Application, name: str, platform: Platform) -> Invalid:
     else:
         needs = "one number as a time needs a PE that is not an accelerator"
     message = f"no PE can run task {name!r} of {app.name!r}: {needs}"
-    return Invalid(f"{message}, and {platform.name!r} has {some(present)}; {fix}", "tasks", name)
+    return CannotRun(f"{message}, and {platform.name!r} has {some(present)}; {fix}", "tasks", name)

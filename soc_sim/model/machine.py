@@ -71,6 +71,9 @@ class Machine:
             volume = (whole - latency) * bandwidth
         return link, latency, volume if bandwidth < math.inf else 0.0
 
+    def rounded(self, times: np.ndarray) -> np.ndarray:
+        return np.floor(times + _ROUNDING_SLACK) if self.platform.interconnect.round_down else times
+
     def mean_transfer(self, volume: float) -> float:
         """Mean latency plus the volume over the mean bandwidth between distinct PEs."""
         return self._mean_latency + volume / self._mean_bandwidth
@@ -88,9 +91,7 @@ class Delays(dict[int, list[float]]):
     def __missing__(self, source: int) -> list[float]:
         machine = self._machine
         times = machine.latency[source] + self.volume / machine.bandwidth[source]
-        if machine.platform.interconnect.round_down:
-            times = np.floor(times + _ROUNDING_SLACK)
-        row: list[float] = times.tolist()
+        row: list[float] = machine.rounded(times).tolist()
         row[source] = 0.0
         self[source] = row
         return row

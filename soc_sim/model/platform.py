@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from soc_sim.errors import unknown
 from soc_sim.model.fields import (
     AnyCase,
+    CannotRun,
     Count,
     Invalid,
     Model,
@@ -96,7 +97,8 @@ class Platform(Model):
     def _is_buildable(self) -> Self:
         total = sum(spec.count for spec in self.pes.values())
         if not 1 <= total <= MAX_PES:
-            raise Invalid(f"a platform has 1 to {MAX_PES:,} PEs, not {total:,}", "pes")
+            kind = Invalid if total else CannotRun
+            raise kind(f"a platform has 1 to {MAX_PES:,} PEs, not {total:,}", "pes")
         names = self.pe_types()
         for clash in names.keys() & self.pes.keys():
             raise Invalid(f"{clash!r} names both a type and a PE; rename the type", "pes", clash)

@@ -1,9 +1,11 @@
 """A workload on a platform, checked against each other: all that the engine needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from soc_sim.errors import unknown
 from soc_sim.model.application import Application
+from soc_sim.model.bounds import alone_bound
 from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.fields import Invalid
 from soc_sim.model.graph import Graph, bind
@@ -29,6 +31,10 @@ class Scenario:
     def deadlines(self) -> list[float | None]:
         return [graph.deadline for graph in self.graphs]
 
+    @cached_property
+    def alone_bounds(self) -> list[float]:
+        return [alone_bound(graph, self.machine) for graph in self.graphs]
+
     @property
     def tasks_per_job(self) -> float:
         return sum(len(graph.times) for graph in self.graphs) / len(self.graphs)
@@ -49,7 +55,8 @@ def build_scenario(platform: Platform, workload: Workload) -> Scenario:
             raise Invalid(message, "apps", index)
         apps[app.name] = app
         try:
-            graphs.append(bind(app, machine))
+            graph = bind(app, machine)
+            graphs.append(replace(graph, deadline=entry.deadline or graph.deadline))
         except Invalid as error:
             raise error.under("apps", index, "app") from None
     for index, (_, name) in enumerate(workload.arrivals.rows):

@@ -37,6 +37,7 @@ class AppEntry(Model):
     app: AnyApplication
     weight: NonNegative = Field(1, description="Its share of the arrivals.")
     period: Positive | None = Field(None, description="Its own gap, under periodic arrivals.")
+    deadline: Positive | None = Field(None, description="In place of the application's own.")
 
 
 _KEYS_OF_PROCESS = {

@@ -32,6 +32,7 @@ TEXT_COLUMNS = (
     "time_unit",
     "trained_on",
     "type",
+    "verdict",
 )
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first. The
 # apostrophe is among them so that reading can always take one off.

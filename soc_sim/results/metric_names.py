@@ -38,6 +38,7 @@ METRICS = MappingProxyType(
         "mean_job_energy": Metric("energy of a job", "J"),
         "energy_delay_product": Metric("energy-delay product", "J s"),
         "cost": Metric("cost"),
+        "bound_gap": Metric("gap to bound"),
         "area": Metric("area"),
         "utilisation": Metric("utilisation"),
         "link_utilisation": Metric("busiest link"),
@@ -56,8 +57,16 @@ LATENCY_PART_METRICS = (
 )
 
 
-def describe(metric: str) -> Metric:
-    return METRICS.get(metric, Metric(metric))
+_ON_CLUSTERS = {"mean_resource_wait": "waiting for a cluster", "mean_transfer": "uploads"}
+
+
+def describe(metric: str, on_clusters: bool = False) -> Metric:
+    usual = METRICS.get(metric, Metric(metric))
+    return (
+        usual._replace(title=_ON_CLUSTERS[metric])
+        if on_clusters and metric in _ON_CLUSTERS
+        else usual
+    )
 
 
 def short_names(paths: Sequence[str]) -> dict[str, str]:

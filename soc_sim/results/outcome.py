@@ -7,9 +7,11 @@ from time import perf_counter
 from soc_sim.engine.simulation import Simulation
 from soc_sim.interface import Scheduler
 from soc_sim.model.overhead import Overhead
-from soc_sim.model.scenario import AnyScenario
+from soc_sim.model.scenario import AnyScenario, Scenario
+from soc_sim.results.bounds import bound_columns
 from soc_sim.results.metrics import Row, app_rows, link_rows, resource_rows, summary_row
 from soc_sim.results.trace import Columns, trace_tables
+from soc_sim.schedulers.reporting import Reporting
 
 DETAILS = ("apps", "resources", "links")
 
@@ -40,14 +42,24 @@ def measure(
     simulation.run(scheduler)
     seconds = perf_counter() - began
     resources, links = resource_rows(simulation), link_rows(simulation)
-    summary = {**summary_row(simulation, resources, links), "wall_seconds": seconds}
+    summary = summary_row(simulation, resources, links)
+    summary |= {
+        **bound_columns(scenario, seed, simulation.recorder, summary),
+        "wall_seconds": seconds,
+    }
     tables = trace_tables(simulation) if trace else {}
-    # Bundled schedulers can add to the results.
-    if hasattr(scheduler, "run_summary"):
-        summary |= scheduler.run_summary()
-    if trace and hasattr(scheduler, "run_tables"):
-        tables |= scheduler.run_tables()
+    if isinstance(scheduler, Reporting):
+        summary |= scheduler.run_summary(as_planned=_runs_as_planned(scenario) and not overhead)
+        tables |= scheduler.run_tables() if trace else {}
     # The engine's objects refer to each other, so its largest array would outlive the run.
     simulation.recorder.task_rows = array("d")
     details = dict(zip(DETAILS, (app_rows(simulation), resources, links), strict=True))
     return Outcome(summary, details, tables)
+
+
+def _runs_as_planned(scenario: AnyScenario) -> bool:
+    if scenario.workload.noise and scenario.workload.noise.cv:
+        return False
+    if isinstance(scenario, Scenario):
+        return scenario.platform.interconnect.model == "ideal"
+    return scenario.platform.sharing == "fixed"

@@ -62,6 +62,8 @@ def comparison_table(
         notes.append("Overloaded: the system cannot keep up, and JET alone hides that.")
     if "trained_on" in summary:
         notes += _training_notes(summary[summary["trained_on"] != ""])
+    if "verdict" in summary:
+        notes += _verdicts(summary[summary["verdict"] != ""])
     if not any(row[-1] for row in rows):
         return Table("Comparison", header, [row[:-1] for row in rows], len(keys), notes)
     return Table("Comparison", [*header, "note"], rows, len(keys), notes)
@@ -73,7 +75,8 @@ def figures_table(
     keys = [*by, "scheduler"]
     figures = _by_row(comparison, keys)
     header = [*short_names(by).values(), "scheduler"]
-    header += [describe(metric).label(unit) for metric in metrics]
+    on_clusters = bool((comparison["metric"] == "cost").any())
+    header += [describe(metric, on_clusters).label(unit) for metric in metrics]
     seeds = comparison["seeds"].max()
     rows = [
         [*map(str, key), *(_mean(figures.get((*key, metric)), seeds) for metric in metrics)]
@@ -94,6 +97,10 @@ def sorted_like(frame: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Any, ...
     return sorted(rows, key=lambda row: [rank[v] for rank, v in zip(ranks, row, strict=True)])
 
 
+def is_on_clusters(summary: pd.DataFrame) -> bool:
+    return "cost" in summary and bool(summary["cost"].notna().any())
+
+
 def time_unit(summary: pd.DataFrame) -> str:
     return str(next((unit for unit in summary.get("time_unit", ()) if unit), ""))
 
@@ -107,17 +114,20 @@ def _mean(figure: dict[str, Any] | None, seeds: int) -> str:
     if not figure:
         return "-"
     text = number(figure["mean"], figure["ci95"])
+    if figure["metric"] == "bound_gap" and figure["seeds"]:
+        text = _percent(figure["mean"], figure["ci95"])
     return f"{text} (n={figure['seeds']})" if 0 < figure["seeds"] < seeds else text
+
+
+def _percent(share: float, ci95: float) -> str:
+    return f"{share:+.1%}" + ("" if math.isnan(ci95) else f" ± {ci95:.1%}")
 
 
 def _difference(figure: dict[str, Any] | None) -> str:
     if not figure or math.isnan(figure["difference"]):
         return ""
     difference, ci95, base = (figure[k] for k in ("difference", "difference_ci95", "baseline_mean"))
-    if base:
-        text = f"{difference / base:+.1%}" + ("" if math.isnan(ci95) else f" ± {ci95 / base:.1%}")
-    else:
-        text = number(difference, ci95, "+")
+    text = _percent(difference / base, ci95 / base) if base else number(difference, ci95, "+")
     return f"{text} {WITHIN_NOISE}" if figure["within_noise"] is True else text
 
 
@@ -127,6 +137,16 @@ def _training_notes(runs: pd.DataFrame) -> list[str]:
         several = "several set-ups; see trained_on in summary.csv"
         labels.setdefault(setups[0] if len(setups) == 1 else several, []).append(label)
     return [f"{', '.join(names)}: trained on {setup}." for setup, names in labels.items()]
+
+
+def _verdicts(runs: pd.DataFrame) -> list[str]:
+    """The weakest claim of each exact scheduler's runs."""
+    notes = []
+    for label, own in runs.groupby("scheduler", sort=False):
+        weakest = own.sort_values(["proved", "optimality_gap"], ascending=[True, False]).iloc[0]
+        scope = "" if own["verdict"].nunique() == 1 else " (its weakest run; see summary.csv)"
+        notes.append(f"{label}: {weakest['verdict']}{scope}.")
+    return notes
 
 
 def _remark(runs: pd.DataFrame) -> str:

@@ -1,0 +1,1 @@
+"""Online re-planning by simulated annealing."""

@@ -1,0 +1,127 @@
+"""Sizing: which designs meet the constraints, which is best, and which are worth considering."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from soc_sim.model.sizing import Limit, Sizing
+from soc_sim.results.metric_names import describe, short_names
+from soc_sim.results.tables import Table, number
+
+MEETS = "meets"
+
+
+def latency_metric(sizing: Sizing) -> str:
+    """The one that the experiment cares about, if it names any."""
+    named = [sizing.minimise, *sizing.constraints]
+    return next((name for name in named if name.endswith(("_latency", "_jet"))), "mean_latency")
+
+
+def sizing_metrics(sizing: Sizing) -> list[str]:
+    names = [sizing.minimise, *sizing.constraints, "area", latency_metric(sizing), "energy"]
+    return list(dict.fromkeys(names))
+
+
+def conditions(swept: Sequence[str]) -> list[str]:
+    """Swept paths that are not the designer's to choose, so each value has its own best."""
+    return [path for path in swept if not path.startswith(("platform", "schedulers"))]
+
+
+def designs(
+    summary: pd.DataFrame, comparison: pd.DataFrame, swept: Sequence[str], sizing: Sizing
+) -> pd.DataFrame:
+    """A row for each sweep point and scheduler."""
+    keys, metrics = [*swept, "scheduler"], sizing_metrics(sizing)
+    figures = {
+        tuple(row[key] for key in (*keys, "metric")): (row["mean"], row["ci95"])
+        for row in comparison.to_dict("records")
+    }
+    rows = []
+    for key, runs in summary.groupby(keys, sort=False, dropna=False):
+        own = {name: figures.get((*key, name), (math.nan, math.nan)) for name in metrics}
+        verdict, doubtful = _verdict(runs, own, sizing)
+        means = {name: mean for name, (mean, _) in own.items()}
+        identity = dict(zip(keys, key, strict=True))
+        rows.append({**identity, **means, "verdict": verdict, "within_noise": doubtful})
+    table = pd.DataFrame(rows).assign(pareto=False, best=False)
+    fixed = conditions(swept)
+    for _, group in table.groupby(fixed, sort=False) if fixed else [((), table)]:
+        trade_off = (
+            group[["area", latency_metric(sizing), "energy"]].dropna(axis=1, how="all").dropna()
+        )
+        table.loc[trade_off.index, "pareto"] = _undominated(trade_off.to_numpy(float))
+        meeting = group[group["verdict"] == MEETS].sort_values(metrics, kind="stable")
+        table.loc[meeting.index[:1], "best"] = True
+    return table
+
+
+def designs_table(table: pd.DataFrame, swept: Sequence[str], sizing: Sizing, unit: str) -> Table:
+    keys, names = [*swept, "scheduler"], {**short_names(swept), "scheduler": "scheduler"}
+    metrics = [name for name in sizing_metrics(sizing) if table[name].notna().any()]
+    rows, notes = [], []
+    for design in table.to_dict("records"):
+        marks = [design["verdict"] + " ~" * design["within_noise"]]
+        marks += ["Pareto"] * design["pareto"] + ["BEST"] * design["best"]
+        rows.append(
+            [
+                *(str(design[k]) for k in keys),
+                *(number(design[m]) for m in metrics),
+                ", ".join(marks),
+            ]
+        )
+        if design["best"]:
+            notes.append(_named(design, {key: names[key] for key in keys}, sizing.minimise, unit))
+    fixed = conditions(swept)
+    if len(notes) < (len(table[fixed].drop_duplicates()) if fixed else 1):
+        notes.append("No design meets the constraints" + (" in the other cases." if notes else "."))
+    if table["within_noise"].any():
+        notes.append("~ marks a limit inside the mean's 95% interval; more seeds would settle it.")
+    header = [
+        *(names[key] for key in keys),
+        *(describe(name).label(unit) for name in metrics),
+        "note",
+    ]
+    return Table("Designs", header, rows, len(keys), notes)
+
+
+def _named(design: dict[str, Any], names: dict[str, str], minimised: str, unit: str) -> str:
+    choice = ", ".join(f"{name} {design[key]}" for key, name in names.items())
+    return f"Best design: {choice}; {describe(minimised).label(unit)} {number(design[minimised])}."
+
+
+def _verdict(
+    runs: pd.DataFrame, figures: dict[str, tuple[float, float]], sizing: Sizing
+) -> tuple[str, bool]:
+    for status in runs["status"]:
+        if status != "ok":
+            return status, False
+    for name in (sizing.minimise, *sizing.constraints):
+        if math.isnan(figures[name][0]):
+            return f"has no {name}", False
+    limits = sizing.constraints.items()
+    broken = [name for name, limit in limits if not _within(figures[name][0], limit)]
+    doubtful = [
+        name
+        for name, limit in limits
+        if figures[name][1] > 0
+        and len({_within(figures[name][0] + side * figures[name][1], limit) for side in (-1, 0, 1)})
+        > 1
+    ]
+    if broken:
+        return f"breaks {' and '.join(broken)}", set(broken) <= set(doubtful)
+    if runs["overloaded"].any() and not sizing.allow_overload:
+        return "overloaded", False
+    return MEETS, bool(doubtful)
+
+
+def _within(value: float, limit: Limit) -> bool:
+    """Sums of areas and means over seeds carry rounding errors."""
+    low = limit.at_least is None or value >= limit.at_least * (1 - 1e-12)
+    return low and (limit.at_most is None or value <= limit.at_most * (1 + 1e-12))
+
+
+def _undominated(points: np.ndarray) -> list[bool]:
+    return [not ((points <= point).all(1) & (points < point).any(1)).any() for point in points]
