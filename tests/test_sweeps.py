@@ -66,3 +66,11 @@ def test_an_override_inside_a_swept_value_applies_at_every_point():
     experiment = {**BASE, "sweep": {"platform": platforms}}
     summary = soc_sim.run(experiment, overrides={"platform.pes.cpu.speed": 2}).summary
     assert list(summary.makespan) == [6, 3]
+
+
+def test_cases_change_several_things_together_and_reproduce(tmp_path):
+    cases = {"plain": None, "wide": {"platform": cpus(2), "workload.jobs": 8}}
+    experiment = {**BASE, "sweep": {"case": cases, "platform.pes.cpu.speed": [1, 2]}}
+    assert list(soc_sim.run(experiment, tmp_path).summary.makespan) == [12, 6, 24, 12]
+    again = soc_sim.run(tmp_path / "manifest.json", overrides={"workload.jobs": 4})
+    assert list(again.summary.makespan) == [24, 12, 12, 6]

@@ -6,6 +6,7 @@ from soc_sim.cli.console import warn
 from soc_sim.errors import InputError, some, unknown
 from soc_sim.formats.bundled import KINDS, bundled
 from soc_sim.formats.documents import kind_of, load_application, load_platform
+from soc_sim.formats.importers.dot_export import write_dot
 from soc_sim.formats.yaml_reader import read_yaml
 from soc_sim.model.application import Application
 from soc_sim.model.cloud import Cloud
@@ -35,11 +36,14 @@ def check_target(target: str, output: Path | None) -> int:
     else:
         app = load_application(tree)
         print(f"{path} is a valid application.\n{_application(app)}")
-        if output:
+        if output and output.suffix.lower() in (".dot", ".gv"):
+            write_dot(app, output)
+        elif output:
             from soc_sim.plots.dag import draw_dag
             from soc_sim.plots.style import save
 
             save(draw_dag(app), output)
+        if output:
             print(f"Wrote {output}")
     return 0
 
@@ -76,7 +80,7 @@ def _check_results(results: Results) -> int:
 def _describe_plan(plan: Plan) -> None:
     for message in plan.warnings:
         warn(message)
-    scenario = plan.scenario(0)
+    scenario = plan.first_scenario
     workload = scenario.workload
     length = f"until {workload.duration:g}" if workload.duration else f"{workload.job_limit} in all"
     print(f"{plan.experiment.tree.place.source} is a valid experiment: {len(plan.runs)} runs.")

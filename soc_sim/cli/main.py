@@ -99,7 +99,7 @@ def plot(
         Option(
             metavar="NAME",
             help="Draw this instead: a metric such as mean_jet, or latency_distribution, "
-            "pe_utilisation, latency_breakdown, pareto_front or power.",
+            "pe_utilisation, latency_breakdown, pareto_front, power, designs or decision_time.",
         ),
     ] = None,
     x: Annotated[
@@ -140,7 +140,8 @@ def check(
         str, Argument(metavar="FILE", help="A YAML file, a bundled name or a results folder.")
     ],
     output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="Draw an application's DAG.")
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="An application's DAG: PNG, SVG, PDF, DOT."),
     ] = None,
 ) -> None:
     """Validate and describe a file, or check a results folder's schedules."""
@@ -160,6 +161,36 @@ def train(
     from soc_sim.cli.train import train_scheduler
 
     raise typer.Exit(train_scheduler(experiment, scheduler, out, settings or []))
+
+
+@app.command("import")
+def import_(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Files of one format.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the YAML files go.")],
+    format_name: Annotated[
+        str | None,
+        Option(
+            "--format",
+            metavar="NAME",
+            help="ds3, tgff, wfformat, stg, dot or matrices. Default: by the files' suffix.",
+        ),
+    ] = None,
+    pes: Annotated[
+        str | None,
+        Option(metavar="N|TYPE=N,...", help="How many PEs, or which, as in proc0=2,proc6=1."),
+    ] = None,
+    speed: Annotated[
+        float | None, Option(metavar="X", help="Divides run times; for DOT, work per second.")
+    ] = None,
+    bandwidth: Annotated[
+        float | None, Option(metavar="X", help="Volume per time unit, in the file's units.")
+    ] = None,
+) -> None:
+    """Turn other tools' task graphs into applications, a platform and an experiment."""
+    from soc_sim.cli.importing import import_files
+    from soc_sim.formats.importers.options import Options
+
+    import_files(files, out, format_name, Options(pes, speed, bandwidth))
 
 
 @app.command("list")

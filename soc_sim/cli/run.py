@@ -7,7 +7,7 @@ from soc_sim.cli.console import INTERRUPTED, progress_bar, show, warn
 from soc_sim.formats.overrides import parse_assignment
 from soc_sim.study.outputs import tables_of
 from soc_sim.study.plan import safe_name
-from soc_sim.study.results import Results
+from soc_sim.study.results import Results, sizing_of
 from soc_sim.study.study import Execution, Watcher, carry_out, load_plan
 from soc_sim.study.worker import TRACEBACK
 
@@ -56,7 +56,8 @@ def run_experiment(source: str, out: Path | None, settings: list[str], execution
         return 1
     comparison, *details = tables_of(results)
     show(comparison, _MOST_ROWS)
-    _tell_overloads(results)
+    if not sizing_of(results):
+        _tell_overloads(results)
     if details and not results.swept:
         show(details[0])
     print(f"\nTables and figures are in {folder}")

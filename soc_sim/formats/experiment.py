@@ -20,10 +20,12 @@ from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.fields import Invalid, Model, Name, Positive, PositiveCount, Seed, Version
 from soc_sim.model.platform import Platform
 from soc_sim.model.scenario import AnyScenario, build_scenario
+from soc_sim.model.sizing import Sizing
 from soc_sim.model.workload import Workload
 
 MAX_SWEEP_POINTS = 10_000
 MAX_RUNS = 100_000
+CASE = "case"
 _SWEEPABLE = ("platform", "workload", "objective", "schedulers")
 
 Setting = str | int | float | bool
@@ -45,9 +47,13 @@ class Settings(Model):
         | Annotated[tuple[Seed, ...], Field(min_length=1), Tag("<list>")],
         Discriminator(lambda seeds: "<list>" if isinstance(seeds, list | tuple) else "<count>"),
     ] = Field(1, description="A count, for the seeds 0, 1, ..., or a list of seeds.")
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = Field(
-        None, description="Dotted path: values. Every combination runs."
-    )
+    sweep: Annotated[
+        dict[str, Any] | None,
+        Field(
+            description="Dotted path: values. Every combination runs. 'case' names sets of values."
+        ),
+    ] = None
+    sizing: Sizing | None = None
     trace: bool = Field(True, description="False keeps only the summary.")
     baseline: Name | None = Field(None, description="The scheduler to compare the others with.")
     metrics: tuple[Name, ...] | None = Field(
@@ -90,13 +96,12 @@ class Experiment:
         self._references = References()
         tree = self._references.inline("", source, source.place)
         for path, value, place in sorted(changes, key=lambda c: not c[0].startswith("sweep")):
-            swept = tree["sweep"] if isinstance(tree.get("sweep"), PlacedDict) else {}
-            if any(path.startswith(f"{other}.") for other in swept if other != path):
-                # The sweep replaces what holds it, so it must be set again at each point.
+            sweep = tree["sweep"] if isinstance(tree.get("sweep"), PlacedDict) else {}
+            if _set_again_by(sweep, path):
                 values = PlacedList(place)
                 values.put(0, value, place)
                 path, value = f"sweep.{path}", values
-            elif path in swept:
+            elif path in sweep:
                 tree["sweep"] = tree["sweep"].clone()
                 del tree["sweep"][path]
             tree = self._apply(tree, path, value, place)
@@ -111,46 +116,75 @@ class Experiment:
             raise tree.places["sweep"].error(f"{message}; split the study")
 
     def points(self) -> Iterator[Point]:
-        for combination in product(*self._axes):
-            yield self._point(combination)
-
-    def _point(self, combination: Sequence[tuple[Setting, Change]]) -> Point:
-        tree = self.tree
-        # A whole platform is chosen before a path reaches into it.
-        for _, change in sorted(combination, key=lambda choice: choice[1][0].count(".")):
-            tree = self._apply(tree, *change)
-        return Point({path: label for label, (path, _, _) in combination}, tree)
+        for combination in product(*(axis.items() for axis in self._axes)):
+            labels = dict(zip(self.swept, (label for label, _ in combination), strict=True))
+            # Cases come first, and a whole platform is chosen before a path reaches into it.
+            steps = [
+                (name != CASE, change[0].count("."), change)
+                for name, (_, changes) in zip(self.swept, combination, strict=True)
+                for change in changes
+            ]
+            tree = self.tree
+            for *_, change in sorted(steps, key=lambda step: step[:2]):
+                tree = self._apply(tree, *change)
+            yield Point(labels, tree)
 
     def self_contained(self) -> dict[str, Any]:
         """The experiment as plain data that needs no other YAML or CSV file."""
-        sweep = {
-            path: [value for _, (_, value, _) in axis]
-            for path, axis in zip(self.swept, self._axes, strict=True)
-        }
+        sweep: dict[str, Any] = {}
+        for name, axis in zip(self.swept, self._axes, strict=True):
+            values = {
+                label: {p: value for p, value, _ in changes} for label, changes in axis.items()
+            }
+            sweep[name] = values if name == CASE else [each[name] for each in values.values()]
         return {**self.tree, "sweep": sweep, "seeds": list(self.settings.seed_list)}
 
     def _apply(self, tree: PlacedDict, path: str, value: Any, place: Place) -> PlacedDict:
         changed: PlacedDict = self._references.inline("", set_path(tree, path, value, place), place)
         return changed
 
-    def _axis(self, path: str) -> list[tuple[Setting, Change]]:
-        sweep = self.tree["sweep"]
-        if path.split(".")[0] not in _SWEEPABLE or path == "schedulers":
-            message = "a path starts with platform, workload, objective or schedulers.NAME"
-            raise sweep.places[path].error(f"cannot sweep {path!r}: {message}")
-        values: PlacedList = sweep[path]
-        axis: dict[Setting, Change] = {}
-        for index, value in enumerate(values):
-            place = values.places[index]
-            value = self._references.at_path(path, value, place)
+    def _axis(self, path: str) -> dict[Setting, list[Change]]:
+        values, place = self.tree["sweep"][path], self.tree["sweep"].places[path]
+        if path == CASE:
+            return self._cases(values, place)
+        if not isinstance(values, PlacedList) or not values:
+            raise place.error(f"sweep {path!r} over a list of values, such as [1, 2]")
+        if path == "schedulers":
+            raise place.error("every scheduler runs at every point, so list them in 'schedulers'")
+        axis: dict[Setting, list[Change]] = {}
+        for index, written in enumerate(values):
+            _, value, place = change = self._change(path, written, values.places[index])
             label = _label(value, index)
-            if label in axis and isinstance(value, dict | list) and axis[label][1] != value:
+            if label in axis and isinstance(value, dict | list) and axis[label][0][1] != value:
                 label = f"{label} #{index}"
             if label in axis:
                 comma = " (write decimals with a point)" if isinstance(label, int) else ""
                 raise place.error(f"the sweep lists {label!r} twice; remove one{comma}")
-            axis[label] = (path, value, place)
-        return list(axis.items())
+            axis[label] = [change]
+        return axis
+
+    def _cases(self, cases: Any, place: Place) -> dict[Setting, list[Change]]:
+        if not (cases and isinstance(cases, PlacedDict)) or not all(
+            case is None or isinstance(case, PlacedDict) for case in cases.values()
+        ):
+            raise place.error("write cases as NAME: {PATH: VALUE, ...}")
+        return {
+            name: [self._change(path, case[path], case.places[path]) for path in case or ()]
+            for name, case in cases.items()
+        }
+
+    def _change(self, path: str, value: Any, place: Place) -> Change:
+        if path.split(".")[0] not in _SWEEPABLE:
+            message = "a path starts with platform, workload, objective or schedulers"
+            raise place.error(f"cannot sweep {path!r}: {message}")
+        return path, self._references.at_path(path, value, place), place
+
+
+def _set_again_by(sweep: Mapping[str, Any], path: str) -> bool:
+    """Whether each sweep point would undo a setting, by replacing it or what holds it."""
+    cases = sweep[CASE].values() if isinstance(sweep.get(CASE), dict) else ()
+    in_cases = [other for case in cases if isinstance(case, dict) for other in case]
+    return path in in_cases or any(path.startswith(f"{other}.") for other in (*sweep, *in_cases))
 
 
 def load_scenario(tree: PlacedDict) -> AnyScenario:

@@ -45,7 +45,7 @@ def _set(node: Any, parent_key: str, steps: list[str], value: Any, place: Place)
     key, rest = _longest_match(list(node), steps) or (steps[0], steps[1:])
     if key not in node and parent_key in _NAMED_ENTRIES and (rest or not isinstance(value, dict)):
         raise place.error(unknown(f"entry of {parent_key!r}:", key, node))
-    if "app" in node and key not in ("app", "weight", "period") and not parent_key:
+    if "app" in node and key not in (*node, "weight", "period") and not parent_key:
         key, rest = "app", steps
     mapping = node.clone()
     child = _set(node.get(key), key, rest, value, place)

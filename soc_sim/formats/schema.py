@@ -50,6 +50,10 @@ def json_schema(kind: Kind | None) -> dict[str, Any]:
         app["oneOf"].append(_REFERENCE)
         apps = definitions["Workload"]["properties"]["apps"]
         apps["items"] = {"anyOf": [apps["items"], *app["oneOf"]]}
+        limits = definitions["Sizing"]["properties"]["constraints"]
+        limits["additionalProperties"] = {
+            "anyOf": [limits["additionalProperties"], {"type": "number"}]
+        }
         batches = definitions["BatchWorkload"]["properties"]["batches"]["anyOf"]
         batches[0]["items"] = {"anyOf": [batches[0]["items"], _REFERENCE]}
         batches.append(_REFERENCE)

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from soc_sim.errors import InputError, unknown
+from soc_sim.errors import InfeasibleError, InputError, unknown
 from soc_sim.formats.tree import Place, locate
-from soc_sim.model.fields import Invalid, KeyPath
+from soc_sim.model.fields import CannotRun, Invalid, KeyPath
 
 _MOST_REPORTED = 10
 _EMPTY = "this must not be empty"
@@ -39,7 +39,8 @@ def located(tree: Any, place: Place, *prefix: str | int) -> Iterator[None]:
     try:
         yield
     except Invalid as error:
-        raise InputError(_message(tree, place, (*prefix, *error.path), str(error))) from None
+        kind = InfeasibleError if isinstance(error, CannotRun) else InputError
+        raise kind(_message(tree, place, (*prefix, *error.path), str(error))) from None
     except ValidationError as error:
         problems = [_explain(details) for details in error.errors()[:_MOST_REPORTED]]
         # An entry that fails is left out of its list, which may then seem too short as well.
@@ -47,7 +48,10 @@ def located(tree: Any, place: Place, *prefix: str | int) -> Iterator[None]:
         lines = [_message(tree, place, (*prefix, *path), text) for path, text in problems]
         if error.error_count() > _MOST_REPORTED:
             lines.append(f"and {error.error_count() - _MOST_REPORTED:,} more")
-        raise InputError("\n".join(lines)) from None
+        cause = error.errors()[0].get("ctx", {}).get("error")
+        raise (InfeasibleError if isinstance(cause, CannotRun) else InputError)(
+            "\n".join(lines)
+        ) from None
 
 
 def first_problem(error: ValidationError) -> Invalid:

@@ -13,7 +13,6 @@ from soc_sim.results.tables import time_unit
 
 Item = TypeVar("Item")
 
-_ON_CLUSTERS = {"mean_resource_wait": "waiting for a cluster", "mean_transfer": "uploads"}
 
 
 class Group(NamedTuple):
@@ -54,10 +53,7 @@ class StudyRuns:
 
     def describe(self, metric: str) -> Metric:
         """In the words of this study's kind of platform."""
-        usual = describe(metric)
-        if self.on_clusters and metric in _ON_CLUSTERS:
-            return usual._replace(title=_ON_CLUSTERS[metric])
-        return usual
+        return describe(metric, self.on_clusters)
 
     def groups(
         self, rows: pd.DataFrame, paths: Sequence[str], most: int

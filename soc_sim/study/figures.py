@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from soc_sim.errors import InputError, unknown
-from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.plots.breakdown import breakdown_figure
 from soc_sim.plots.curves import metric_figure
 from soc_sim.plots.latency_tails import latency_tails
@@ -20,6 +19,8 @@ from soc_sim.plots.timeline_window import Window
 from soc_sim.plots.utilisation import utilisation_figure
 from soc_sim.results.csv_tables import read_pieces
 from soc_sim.results.metric_names import METRICS
+from soc_sim.results.tables import is_on_clusters
+from soc_sim.study.trade_offs import decision_time_figure, designs_figure
 from soc_sim.study.fronts import first_front
 from soc_sim.study.results import Results, first_runs, shown_metrics
 from soc_sim.study.run import schedule_of
@@ -30,7 +31,9 @@ UTILISATION = "pe_utilisation"
 BREAKDOWN = "latency_breakdown"
 PARETO = "pareto_front"
 POWER = "power"
-_OVERVIEWS = (DISTRIBUTION, UTILISATION, BREAKDOWN, PARETO, POWER)
+DESIGNS = "designs"
+DECISION_TIME = "decision_time"
+_OVERVIEWS = (DISTRIBUTION, UTILISATION, BREAKDOWN, PARETO, POWER, DESIGNS, DECISION_TIME)
 
 _MOST_TAIL_POINTS = 6
 # What the figures that nobody asked for may read, so that they never hold up a large study.
@@ -41,8 +44,7 @@ _QUICK_POWER_TASKS = 100_000
 
 
 def study_runs(results: Results) -> StudyRuns:
-    on_clusters = isinstance(results._scenario(0), CloudScenario)
-    return StudyRuns(results.summary, results.swept, on_clusters)
+    return StudyRuns(results.summary, results.swept, is_on_clusters(results.summary))
 
 
 def draw(
@@ -66,6 +68,10 @@ def draw(
         return _power(results, chosen or first_runs(results), window, quick)
     if chosen or window is not None:
         raise InputError(f"only {POWER} takes runs and a window; leave them out for {name}")
+    if name == DESIGNS:
+        return designs_figure(results)
+    if name == DECISION_TIME:
+        return decision_time_figure(results)
     if name == PARETO:
         return first_front(results, runs)
     if name == DISTRIBUTION:

@@ -1,6 +1,7 @@
 """The tables and figures that a finished study leaves for people."""
 
 from soc_sim.results.csv_tables import rows_csv
+from soc_sim.results.designs import designs_table
 from soc_sim.results.tables import (
     Table,
     breakdown_table,
@@ -9,7 +10,7 @@ from soc_sim.results.tables import (
     time_unit,
 )
 from soc_sim.results.typeset import latex, markdown
-from soc_sim.study.results import Results, shown_metrics
+from soc_sim.study.results import Results, shown_metrics, sizing_of
 from soc_sim.study.store import Store
 
 _DISTRIBUTION = ("p50_latency", "p95_latency", "p99_latency", "throughput", "utilisation")
@@ -17,11 +18,13 @@ _FOR_EACH_APP = ("mean_jet", "p50_latency", "p95_latency", "p99_latency", "miss_
 
 
 def tables_of(results: Results) -> list[Table]:
-    """The comparison first, then the details."""
+    """The main table first, then the details."""
     comparison, swept, unit = results.compare(), results.swept, time_unit(results.summary)
     tables = [comparison_table(comparison, results.summary, swept, shown_metrics(results))]
     if comparison.empty:
         return tables
+    if sizing := sizing_of(results):
+        tables.insert(0, designs_table(results.designs, swept, sizing, unit))
     tables.append(breakdown_table(comparison, swept, unit))
     tables.append(figures_table("Tails and load", comparison, swept, _DISTRIBUTION, unit))
     if results.apps["app"].nunique() > 1:
@@ -35,6 +38,8 @@ def tables_of(results: Results) -> list[Table]:
 def write_comparison(results: Results, store: Store) -> None:
     for name, by_app in (("comparison.csv", False), ("comparison_by_app.csv", True)):
         store.write(name, rows_csv(results.compare(by_app=by_app).to_dict("records")))
+    if sizing_of(results):
+        store.write("designs.csv", rows_csv(results.designs.to_dict("records")))
     tables = tables_of(results)
     store.write("comparison.md", markdown(tables).encode())
     store.write("comparison.tex", latex(tables).encode())

@@ -1,16 +1,18 @@
 """An experiment expanded into runs. All input is checked here, before anything runs."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from soc_sim.errors import unknown
+from soc_sim.errors import InfeasibleError, unknown
 from soc_sim.formats.experiment import MAX_RUNS, Experiment, Setting
 from soc_sim.formats.suspicions import suspicions
 from soc_sim.model.scenario import AnyScenario
 from soc_sim.results.metric_names import METRICS, short_names
+from soc_sim.results.metrics import area_of
 from soc_sim.study.fingerprint import digest, scenario_digest
 from soc_sim.study.learning import Trainings, trained_plugins
 from soc_sim.study.plugins import Carried, Plugin, PluginLoader
@@ -45,10 +47,23 @@ class Plan:
         self.carried = loader.carried
         warnings: dict[str, None] = {}
         units = set()
+        varies_platform = any(path.startswith("platform") for path in experiment.swept)
+        self.infeasible: dict[int, str] = {}
+        """For each point whose platform cannot run the workload, the reason."""
         for index, point in enumerate(self.points):
             plugins = loader.load_all(point.tree["schedulers"], point.tree.places["schedulers"])
             self._check_size(len(plugins))
-            scenario = self.scenario(index)
+            try:
+                scenario = self.scenario(index)
+            except InfeasibleError as error:
+                if len(self.infeasible) == len(self.points) - 1 or not varies_platform:
+                    raise
+                self.infeasible[index] = str(error)
+                warnings[
+                    f"some sweep points are infeasible: {next(iter(self.infeasible.values()))}"
+                ] = None
+                self._cells += [(index, "infeasible", 0, plugin) for plugin in plugins]
+                continue
             units.add(scenario.platform.time_unit)
             warnings.update(dict.fromkeys(suspicions(scenario, point.tree, experiment.swept)))
             inputs, tasks = (
@@ -69,9 +84,26 @@ class Plan:
         self.baseline = settings.baseline or self.labels[0]
         if self.baseline not in self.labels:
             raise places["baseline"].error(unknown("baseline", self.baseline, self.labels))
-        for metric in settings.metrics or ():
-            if metric not in METRICS:
-                raise places["metrics"].error(unknown("metric", metric, METRICS))
+        self._check_metrics()
+
+    @property
+    def first_scenario(self) -> AnyScenario:
+        return self.scenario(next(n for n in range(len(self.points)) if n not in self.infeasible))
+
+    def _check_metrics(self) -> None:
+        settings, places = self.settings, self.experiment.tree.places
+        sized = [settings.sizing.minimise, *settings.sizing.constraints] if settings.sizing else []
+        for key, metrics in (("metrics", settings.metrics or ()), ("sizing", sized)):
+            for metric in metrics:
+                if metric not in METRICS:
+                    raise places[key].error(unknown("metric", metric, METRICS))
+        scenario = self.first_scenario
+        if "area" in sized and math.isnan(area_of(scenario)):
+            raise places["sizing"].error(
+                "sizing by area needs an 'area' on the platform's PE types"
+            )
+        if {"miss_rate", "mean_tardiness"} & {*sized} and not any(scenario.deadlines):
+            raise places["sizing"].error("this constraint needs a 'deadline' on some application")
 
     def train(self, workers: int | None, progress: Progress) -> None:
         """Trains what is not cached. The runs' keys then cover the weights."""

@@ -22,6 +22,7 @@ from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.overhead import Overhead
 from soc_sim.model.scenario import AnyScenario
 from soc_sim.schedulers.catalogue import BOTH, BUNDLED, EXTRAS
+from soc_sim.schedulers.reporting import Reporting
 from soc_sim.study.attachments import Attachment, each_text, on_disk, stamped
 from soc_sim.study.fingerprint import code_digest, digest
 from soc_sim.study.options import Options
@@ -81,7 +82,7 @@ class Plugin:
         if not str(self.code.target).startswith(_BUNDLED_PACKAGE) or self.training:
             return
         try:
-            if hasattr(self._sample, "check_fit"):
+            if isinstance(self._sample, Reporting):
                 self._sample.check_fit(scenario)
         except InputError as error:
             raise self.place.error(str(error)) from None

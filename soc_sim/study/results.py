@@ -12,10 +12,13 @@ import pandas as pd
 
 from soc_sim.errors import InputError, unknown
 from soc_sim.formats.experiment import Experiment, Point
+from soc_sim.model.sizing import Sizing
 from soc_sim.results.csv_tables import read_csv
+from soc_sim.results.designs import designs
 from soc_sim.results.metric_names import short_names
 from soc_sim.results.outcome import DETAILS
 from soc_sim.results.statistics import compare
+from soc_sim.results.tables import is_on_clusters
 from soc_sim.study.manifest import MANIFEST, StoredRun, read_manifest
 from soc_sim.study.run import Run, saved, schedule_of
 
@@ -57,6 +60,13 @@ class Results:
     def links(self) -> pd.DataFrame:
         """A row for each run and link of a `shared` interconnect."""
         return self._read("links")
+
+    @cached_property
+    def designs(self) -> pd.DataFrame:
+        """With `sizing`: a row for each sweep point and scheduler, with its verdict."""
+        if (sizing := sizing_of(self)) is None:
+            raise InputError(f"the experiment {self.name!r} has no 'sizing'")
+        return designs(self.summary, self.compare(), self.swept, sizing)
 
     def compare(self, baseline: str | None = None, *, by_app: bool = False) -> pd.DataFrame:
         """Means over seeds with 95% intervals, and paired differences from the baseline."""
@@ -182,15 +192,28 @@ def first_runs(results: Results) -> list[str]:
     return list(runs["run"])[:MOST_TIMELINES]
 
 
+def sizing_of(results: Results) -> Sizing | None:
+    written = results._manifest.experiment.get("sizing")
+    return None if written is None else Sizing.model_validate(written)
+
+
 def shown_metrics(results: Results) -> list[str]:
     """The experiment's own choice, or else those that say something about these runs."""
     if chosen := results._manifest.experiment.get("metrics"):
         return list(chosen)
     summary = results.summary
-    usual = ["mean_jet", "mean_latency", "p99_latency", "miss_rate", "energy", "link_utilisation"]
+    usual = [
+        "mean_jet",
+        "bound_gap",
+        "mean_latency",
+        "p99_latency",
+        "miss_rate",
+        "energy",
+        "link_utilisation",
+    ]
     if "jobs_offered" in summary and summary["jobs_offered"].max() == 1:
-        usual = ["mean_jet", "miss_rate", "energy"]
-    if "cost" in summary and summary["cost"].notna().any():
-        usual = ["cost", "mean_jet", "mean_job_energy", "cost_evaluations"]
+        usual = ["mean_jet", "bound_gap", "miss_rate", "energy"]
+    if is_on_clusters(summary):
+        usual = ["cost", "bound_gap", "mean_jet", "mean_job_energy", "cost_evaluations"]
     known = [name for name in usual if name in summary and summary[name].notna().any()]
     return [*(known or ["mean_jet"]), "decision_seconds"]

@@ -28,6 +28,7 @@ DERIVED = (
     "links.csv",
     "comparison.csv",
     "comparison_by_app.csv",
+    "designs.csv",
     "comparison.md",
     "comparison.tex",
     "timeline.png",

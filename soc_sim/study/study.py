@@ -86,13 +86,20 @@ def carry_out(plan: Plan, folder: Path, execution: Execution, watcher: Watcher) 
         foreign = store.is_foreign(plan, execution.overwrite)
         plan.train(execution.workers, watcher.training)
         records = store.begin(plan, foreign, execution.fresh)
+        reused = len(records)
+        for run in plan.runs:
+            if reason := plan.infeasible.get(run.point):
+                records[run.id] = {
+                    "summary": {"status": "infeasible", "error": reason.split(": ", 2)[-1]}
+                }
         missing = [run for run in plan.runs if run.id not in records]
-        watcher.progress(len(records), len(plan.runs))
+        total = reused + len(missing)
+        watcher.progress(reused, total)
         with closing(dispatch(missing, prepare, execution.workers, execution.cluster)) as finished:
             for delivery in finished:
                 store.add(delivery)
                 records[delivery.id] = delivery.record
-                watcher.progress(len(records), len(plan.runs))
+                watcher.progress(total + len(records) - len(plan.runs), total)
                 # A trace can be large, and the next step should not hold it too.
                 del delivery
         keep_training(plan, store, execution.figures)

@@ -37,7 +37,7 @@ def keep_training(plan: Plan, store: Store, draw: bool) -> None:
         curves.setdefault(title, {})[label] = folder / CURVE
     if curves and draw:
         with store.staged("figures/training.png") as path:
-            draw_curves(curves, plan.labels, plan.scenario(0), path)
+            draw_curves(curves, plan.labels, plan.first_scenario, path)
 
 
 def draw_curves(

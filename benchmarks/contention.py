@@ -1,0 +1,39 @@
+"""What the shared interconnect costs to simulate."""
+
+from typing import Any
+
+import yaml
+
+from benchmarks.common import Scorecard, radio_mix, wall_seconds
+from soc_sim.formats.bundled import bundled
+
+
+def ds3_soc(model: str) -> dict[str, Any]:
+    platform: dict[str, Any] = yaml.safe_load(bundled("platform")["ds3_soc"].read_text())
+    platform["interconnect"]["model"] = model
+    return platform
+
+
+def fan_out_seconds(transfers: int, scheduler: str) -> float:
+    """All the transfers start together and end one by one, each making another task ready."""
+    tasks: dict[str, Any] = {"source": {"time": {"a": 1}}}
+    for n in range(transfers):
+        tasks[f"x{n}"] = {"time": {"b": 0.01}, "after": {"source": 100 + n}}
+        tasks[f"y{n}"] = {"time": {"b": 0.01}, "after": [f"x{n}"]}
+    platform = {
+        "pes": {"a": {}, "b": {"count": 4}},
+        "interconnect": {"model": "shared", "bandwidth": 10},
+    }
+    return wall_seconds(platform, {"tasks": tasks}, scheduler)
+
+
+if __name__ == "__main__":
+    card = Scorecard()
+    for name in ("eft", "heft"):
+        shared, ideal = (
+            wall_seconds(ds3_soc(m), radio_mix(1000), name) for m in ("shared", "ideal")
+        )
+        card.at_most(f"shared against ideal on the radio mix, {name}", shared / ideal, 3)
+        ratio = fan_out_seconds(5000, name) / fan_out_seconds(500, name)
+        card.at_most(f"time for 10 times the concurrent transfers, {name}", ratio, 15)
+    card.finish()

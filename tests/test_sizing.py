@@ -1,0 +1,68 @@
+"""Sizing names the best design that meets the constraints."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+import soc_sim
+from soc_sim import InputError
+
+# Four jobs at once, each 10 on an accelerator: n of them finish the last job at 10 * ceil(4 / n).
+EXPERIMENT = {
+    "platform": {
+        "time_unit": "s",
+        "pes": {
+            "cpu": {"area": 5, "power": {"busy": 0}},
+            "acc": {"accelerator": True, "area": 2, "power": {"busy": 1, "idle": 1}},
+        },
+    },
+    "workload": {"apps": [{"tasks": {"t": {"time": {"acc": 10}}}}], "jobs": 4},
+    "schedulers": ["eft"],
+    "sweep": {"platform.pes.acc.count": [0, 1, 2, 3, 4]},
+    "sizing": {"minimise": "area", "constraints": {"max_latency": 20}},
+}
+
+
+def test_the_smallest_design_that_meets_the_limit_is_named(cli):
+    Path("e.yaml").write_text(yaml.safe_dump(EXPERIMENT))
+    printed = cli("run", "e.yaml", "--out", "out")
+    assert printed.status == 0
+    assert "Best design: acc.count 2, scheduler eft; area 9." in printed.out
+    assert "infeasible" in printed.err
+    designs = soc_sim.load_results("out").designs
+    assert list(designs.verdict) == ["infeasible", "breaks max_latency", "meets", "meets", "meets"]
+    assert list(designs.energy[1:]) == [40, 40, 60, 40]
+    assert list(designs.pareto) == [False, True, True, False, True]
+    assert Path("out/figures/designs.png").exists()
+    assert cli("check", "out").status == cli("report", "out").status == 0
+
+
+def test_each_load_has_its_own_best_and_an_impossible_one_has_none(cli):
+    sweep = {**EXPERIMENT["sweep"], "workload.jobs": [2, 6, 9]}
+    designs = soc_sim.run(
+        {**EXPERIMENT, "sweep": {**sweep, "platform.pes.acc.count": [1, 2, 3, 4]}}
+    ).designs
+    best = designs[designs.best].set_index("workload.jobs")["platform.pes.acc.count"]
+    assert best.to_dict() == {2: 1, 6: 3}
+
+
+def test_dropping_jobs_does_not_meet_a_latency_limit():
+    workload = {**EXPERIMENT["workload"], "capacity": 1, "when_full": "drop"}
+    sweep = {"platform.pes.acc.count": [1]}
+    assert list(
+        soc_sim.run({**EXPERIMENT, "workload": workload, "sweep": sweep}).designs.verdict
+    ) == ["overloaded"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sweep": {"platform.pes.acc.count": [0]}}, "no PE can run"),
+        ({"sizing": {"constraints": {"p99_latncy": 1}}}, "did you mean 'p99_latency'"),
+        ({"sizing": {"constraints": {"miss_rate": 0}}}, "needs a 'deadline'"),
+    ],
+)
+def test_a_question_with_no_answer_is_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        soc_sim.run({**EXPERIMENT, **change})
