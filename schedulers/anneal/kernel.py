@@ -2,7 +2,8 @@
 
 A plan is a topological order and, for each task, a pin and up to two extra copies. A pin is a
 group of PEs: one, all of a type, or all. Decoding appends each task, in order, to the PE of its
-group where it finishes first. Times count from now.
+group where it finishes first. Only a move uses the wider groups: once it is accepted, each task is
+pinned where it landed, which keeps decoding quick. Times count from now.
 """
 
 import math
@@ -174,14 +175,19 @@ def _decode(
 
 
 @inner
-def _copy(source: Plan, target: Plan, start: int, stop: int) -> None:
+def _copy(source: Plan, target: Plan, start: int, stop: int, timed: int) -> None:
+    """Choices differ from position `start` to `stop`, and times up to `timed`."""
     for place in range(_index(start), _index(stop)):
         task = target.order[place] = _index(source.order[place])
-        target.pins[task], target.pes[task] = source.pins[task], source.pes[task]
-        target.finishes[task] = source.finishes[task]
+        target.pins[task] = target.pes[task] = source.pins[task]
         for slot in range(TWINS):
             target.twins[task, slot] = source.twins[task, slot]
-            target.twin_finishes[task, slot] = source.twin_finishes[task, slot]
+    for place in range(_index(start), _index(max(stop, timed))):
+        task = _index(source.order[place])
+        target.finishes[task] = source.finishes[task]
+        if source.twins[task, 0] != NONE:
+            for slot in range(TWINS):
+                target.twin_finishes[task, slot] = source.twin_finishes[task, slot]
 
 
 @inner
@@ -359,8 +365,8 @@ def search(p: Problem, best: Plan, current: Plan, trial: Plan, s: Scratch, how: 
     """Leaves the best plan that it sees in `best`, which all three plans start as."""
     count = len(best.order)
     least, least_work, _ = _decode(p, best, s, 0, math.inf)
-    _copy(best, current, 0, count)
-    _copy(best, trial, 0, count)
+    _copy(best, current, 0, count, count)
+    _copy(best, trial, 0, count, count)
     for place in range(count):
         s.places[best.order[place]] = place
     value, work = least, least_work
@@ -379,15 +385,16 @@ def search(p: Problem, best: Plan, current: Plan, trial: Plan, s: Scratch, how: 
         saving = thrift * 2 * p.times[task, current.pes[task]]
         new_value, new_work, reached = _decode(p, trial, s, start, value + slack + saving)
         if new_value - value + thrift * (new_work - work) > slack:
-            _copy(current, trial, start, max(stop, reached))
+            _copy(current, trial, start, stop, reached)
             continue
         value, work = new_value, new_work
-        _copy(trial, current, start, count)
         for place in range(start, stop):
-            s.places[current.order[place]] = place
+            moved = trial.order[place]
+            s.places[moved], trial.pins[moved] = place, trial.pes[moved]
+        _copy(trial, current, start, stop, count)
         if value < least or (value == least and work < least_work):
             least, least_work = value, work
-            _copy(current, best, 0, count)
+            _copy(current, best, 0, count, count)
 
 
 @compiled

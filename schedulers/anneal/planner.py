@@ -50,7 +50,7 @@ class Planner:
         listed = starts.by_list_rules([self._rules(job.graph, view) for job in new_jobs])
         appended = starts.followed_by([self.solo(job, view) for job in new_jobs])
         search = Search(problem, self._duplicate, view.rng)
-        moves = self._budget(len(tasks), 10_000 + 80 * len(tasks))
+        moves = self._budget(len(tasks), 12_000 + 120 * len(tasks))
         best = search.improved(search.best_of([appended, *listed]), moves)
         self.placements += search.placements
         queues: list[list[Task]] = [[] for _ in view.resources]
@@ -99,8 +99,8 @@ def _fixed_copies(view: View) -> dict[Task, list[Execution]]:
     fixed: dict[Task, list[Execution]] = {}
     for job in view.jobs:
         for task in job.tasks:
-            if started := [copy for copy in view.executions(task) if copy.started]:
-                fixed[task] = started
+            if task.status in ("running", "done"):
+                fixed[task] = [copy for copy in view.executions(task) if copy.started]
     for pe in view.resources:
         leftovers = [copy for copy in view.running(pe) if not copy.task.job.tasks_left]
         heads = takewhile(lambda copy: copy.task.status in ("running", "done"), view.queue(pe))

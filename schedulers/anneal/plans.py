@@ -47,7 +47,7 @@ class Search:
         return min(plans, key=lambda plan: evaluate(self._problem, plan, self._scratch))
 
     def improved(self, start: Plan, moves: int) -> Plan:
-        """Never worse than `start`. Every task in it is pinned to a PE."""
+        """Never worse than `start`."""
         problem = self._problem
         count, pes = problem.times.shape
         typical = float((problem.times + problem.prices).min(1).mean()) or 1.0
@@ -56,7 +56,6 @@ class Search:
         best, current, trial = (Plan(*(array.copy() for array in start)) for _ in range(3))
         settings = Settings(moves, *temperatures, _THRIFT / pes, self._duplicate)
         search(problem, best, current, trial, self._scratch, settings)
-        best.pins[:] = best.pes
         self._drop_idle_twins(best)
         return best
 

@@ -150,7 +150,10 @@ class TaskState:
             return "done"
         if not self.copies:
             return "blocked" if self.parents_left else "ready"
-        return "running" if any(copy.started for copy in self.copies) else "queued"
+        for copy in self.copies:
+            if copy.started:
+                return "running"
+        return "queued"
 
     def copy_on(self, resource: object) -> Copy | None:
         for copy in self.copies:

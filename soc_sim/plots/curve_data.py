@@ -72,12 +72,12 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
 
 
 def _swept_path(runs: StudyRuns, name: str | None) -> str | None:
-    """By default the path with the most values; in a tie, numbers before names."""
+    """By default the path with the most values; numbers before names, if they make a curve."""
     if name is None:
         varied = [path for path in runs.swept if runs.summary[path].nunique() > 1]
         return max(
             varied,
-            key=lambda path: (runs.summary[path].nunique(), _is_number(runs.summary[path])),
+            key=lambda path: _fitness_as_x(runs.summary[path]),
             default=None,
         )
     if not runs.swept:
@@ -87,6 +87,10 @@ def _swept_path(runs: StudyRuns, name: str | None) -> str | None:
     if name not in paths:
         raise InputError(unknown("swept path", name, paths))
     return paths[name]
+
+
+def _fitness_as_x(column: pd.Series) -> tuple[bool, int, bool]:
+    return _is_number(column) and column.nunique() > 2, column.nunique(), _is_number(column)
 
 
 def _is_number(column: pd.Series) -> bool:

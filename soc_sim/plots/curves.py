@@ -24,7 +24,7 @@ from soc_sim.plots.panels import (
     scheduler_legend,
     scheduler_style,
 )
-from soc_sim.plots.study_runs import StudyRuns
+from soc_sim.plots.study_runs import StudyRuns, needs_log_axis
 from soc_sim.plots.style import ALARM, INK, POINTS_PER_INCH, font
 from soc_sim.results.tables import number
 
@@ -34,6 +34,7 @@ _CROWD = 30
 # Points between neighbouring schedulers at one x, and from the first to the last at most.
 _NUDGE = 3.0
 _WIDEST_NUDGE = 16
+_FAR_APART = 3
 _RING: dict[str, Any] = {
     "linestyle": "",
     "marker": "o",
@@ -77,7 +78,11 @@ def _against_sweep(runs: StudyRuns, curves: Curves, drawn: pd.DataFrame, key: Le
     if curves.categories:
         width = max(width, min(9, 0.07 * len(curves.categories) * len(runs.schedulers)))
         below = room_below(curves.categories, width)
-    layout = Layout(width, height, 0.8, below=below, most_columns=max(1, int(10 // width)))
+    floors = [panel.rows["mean"].min() for panel in curves.panels]
+    # On one scale, panels at very different levels would each show only a flat line.
+    own_scales = bool(max(floors) > _FAR_APART * min(floors) > 0)
+    right = 0.55 if own_scales else Layout.right
+    layout = Layout(width, height, 0.8, right, below, most_columns=max(1, int(10 // width)))
     linestyle: Literal["", "-"] = "" if curves.categories else "-"
     nudges = _nudges(runs, curves, drawn, width)
     figure, panels = panel_grid(
@@ -85,11 +90,15 @@ def _against_sweep(runs: StudyRuns, curves: Curves, drawn: pd.DataFrame, key: Le
         layout,
         (curves.x_label, curves.label),
         scheduler_legend(runs, linestyle) + key,
-        curves.notes + ["Schedulers are set slightly apart at each x."] * bool(nudges),
+        curves.notes + ["Schedulers are set slightly apart at each x."] * bool(nudges)
+        + ["Each panel has its own scale."] * own_scales,
     )
-    low, high = _metric_limits(drawn, curves.log_metric)
     for axes, (_, rows) in zip(panels, curves.panels, strict=True):
-        scale_axis(axes.yaxis, low, high, curves.log_metric)
+        log = needs_log_axis(rows["mean"]) if own_scales else curves.log_metric
+        low, high = _metric_limits(rows if own_scales else drawn, log)
+        scale_axis(axes.yaxis, low, high, log)
+        if own_scales:
+            axes.tick_params(axis="y", labelleft=True)
         if curves.categories:
             name_columns(axes, curves.categories, width)
             for column in range(1, len(curves.categories), 2):

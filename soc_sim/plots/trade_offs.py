@@ -117,6 +117,7 @@ def _panels(titles: Sequence[str], x: str, y: str, width: float) -> tuple[Figure
         axes.set_xlabel(x, fontsize=TEXT_SIZE)
         axes.set_ylabel(y, fontsize=TEXT_SIZE)
         axes.grid(color=GRID, linewidth=0.5)
+        axes.set_axisbelow(True)
         axes.tick_params(labelsize=TEXT_SIZE - 1)
         axes.spines[["top", "right"]].set_visible(False)
     if len(shown) < len(titles):
