@@ -90,7 +90,8 @@ def _against_sweep(runs: StudyRuns, curves: Curves, drawn: pd.DataFrame, key: Le
         layout,
         (curves.x_label, curves.label),
         scheduler_legend(runs, linestyle) + key,
-        curves.notes + ["Schedulers are set slightly apart at each x."] * bool(nudges)
+        curves.notes
+        + ["Schedulers are set slightly apart at each x."] * bool(nudges)
         + ["Each panel has its own scale."] * own_scales,
     )
     for axes, (_, rows) in zip(panels, curves.panels, strict=True):

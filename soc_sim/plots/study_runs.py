@@ -14,7 +14,6 @@ from soc_sim.results.tables import time_unit
 Item = TypeVar("Item")
 
 
-
 class Group(NamedTuple):
     title: str
     rows: pd.DataFrame

@@ -81,7 +81,10 @@ def quality_against_time(
     colour, marker = colours(schedulers), markers(schedulers)
     for axes, frame in zip(grid, panels.values(), strict=False):
         for row in frame.itertuples():
-            style: dict[str, Any] = {"color": colour[row.scheduler], "marker": marker[row.scheduler]}
+            style: dict[str, Any] = {
+                "color": colour[row.scheduler],
+                "marker": marker[row.scheduler],
+            }
             axes.plot(1e3 * row.seconds, row.quality, markersize=6, zorder=3, **style)
         by_time = frame.sort_values("seconds")
         best_so_far = by_time["quality"].cummin()

@@ -20,11 +20,11 @@ from soc_sim.plots.utilisation import utilisation_figure
 from soc_sim.results.csv_tables import read_pieces
 from soc_sim.results.metric_names import METRICS
 from soc_sim.results.tables import is_on_clusters
-from soc_sim.study.trade_offs import decision_time_figure, designs_figure
 from soc_sim.study.fronts import first_front
 from soc_sim.study.results import Results, first_runs, shown_metrics
 from soc_sim.study.run import schedule_of
 from soc_sim.study.traces import NothingToDraw, is_traced, opening_of, trace_file
+from soc_sim.study.trade_offs import decision_time_figure, designs_figure
 
 DISTRIBUTION = "latency_distribution"
 UTILISATION = "pe_utilisation"
