@@ -31,7 +31,7 @@ from soc_sim.interface import (
 )
 
 if TYPE_CHECKING:
-    from soc_sim.api import Results, Run, load_results, run, simulate
+    from soc_sim.api import Results, Run, from_networkx, load_results, run, simulate, to_networkx
 
 __version__ = "0.1.0"
 # A file that changed after this may differ from the code that this process has loaded.
@@ -62,9 +62,11 @@ __all__ = [
     "View",
     "WakeAt",
     "WakeUp",
+    "from_networkx",
     "load_results",
     "run",
     "simulate",
+    "to_networkx",
 ]
 
 

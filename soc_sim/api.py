@@ -14,6 +14,7 @@ import pandas as pd
 
 from soc_sim.errors import InputError, InputWarning
 from soc_sim.formats.experiment import Point, load_scenario
+from soc_sim.formats.importers.networkx_graphs import from_networkx, to_networkx
 from soc_sim.formats.references import References
 from soc_sim.formats.suspicions import suspicions
 from soc_sim.formats.tree import Place, PlacedDict, from_python
@@ -27,7 +28,17 @@ from soc_sim.study.results import Results
 from soc_sim.study.run import Run
 from soc_sim.study.study import Execution, Source, Watcher, carry_out, load_plan
 
-__all__ = ["Results", "Run", "Source", "load_results", "run", "scenario_of", "simulate"]
+__all__ = [
+    "Results",
+    "Run",
+    "Source",
+    "from_networkx",
+    "load_results",
+    "run",
+    "scenario_of",
+    "simulate",
+    "to_networkx",
+]
 
 _ARGUMENTS = Place("arguments")
 

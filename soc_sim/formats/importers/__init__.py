@@ -1,0 +1,1 @@
+"""Other tools' formats. Each reader turns files into a `Project`, which becomes YAML."""

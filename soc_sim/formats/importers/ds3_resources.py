@@ -1,0 +1,111 @@
+"""The resources of a DS3 SoC file, and the bandwidths between them."""
+
+from dataclasses import dataclass, field
+
+from soc_sim.errors import unknown
+from soc_sim.formats.importers.lines import Line
+from soc_sim.formats.importers.project import Project
+from soc_sim.formats.tree import Place
+
+_KEYWORDS = ("add_new_resource", "comm_band", "comm_band_self")
+_UNMODELLED = ("trip_freq", "dtpm_trip_freq", "pg_profile", "mesh_information")
+_KEYED_LENGTH = 11
+
+
+@dataclass
+class Resource:
+    place: Place
+    kind: str
+    name: str
+    number: int
+    cores: int
+    rows_promised: int
+    mode: str
+    rows: int = 0
+    times: dict[str, float] = field(default_factory=dict)
+    task_watts: list[float] = field(default_factory=list)
+    millivolts: dict[float, float] = field(default_factory=dict)
+    """By frequency."""
+    profiles: dict[float, list[float]] = field(default_factory=dict)
+    """By frequency: the watts of the whole resource with 1, 2, ... busy cores."""
+
+    @property
+    def is_pe(self) -> bool:
+        return self.kind not in ("MEM", "CAC")
+
+    @property
+    def is_accelerator(self) -> bool:
+        return "ACC" in self.kind
+
+
+Bands = dict[frozenset[int], tuple[float, Place]]
+
+
+def read_resources(lines: list[Line], project: Project) -> tuple[list[Resource], Bands]:
+    resources: dict[int, Resource] = {}
+    bands: Bands = {}
+    current = None
+    for line in lines:
+        keyword = line.keyword()
+        if keyword == "add_new_resource":
+            current = _resource(line)
+            if resources.setdefault(current.number, current) is not current:
+                raise line.place.error(f"two resources have the id {current.number}; renumber one")
+        elif keyword == "comm_band":
+            line.ends_at(4)
+            ends = frozenset(line.whole(index, "a resource's id") for index in (1, 2))
+            bands[ends] = line.number(3, "the bandwidth"), line.place
+        elif keyword == "comm_band_self":
+            project.left_out("comm_band_self, since data that stays on a PE takes no time")
+        elif current is None:
+            raise line.place.error(unknown("keyword", line.words[0], _KEYWORDS))
+        else:
+            _read_detail(current, line, project)
+    for resource in resources.values():
+        if resource.is_pe and resource.rows != resource.rows_promised:
+            raise resource.place.error(
+                f"{resource.name} promises {resource.rows_promised} tasks, but {resource.rows} "
+                "rows follow; mend the count, or fetch the file again if it is cut short"
+            )
+    for ends, (_, place) in bands.items():
+        if not ends <= resources.keys():
+            project.left_out("comm_band lines for resources that do not exist", place)
+    return list(resources.values()), bands
+
+
+def _resource(line: Line) -> Resource:
+    """Keys are skipped, not read: DS3 goes by position, so real files misspell them."""
+    keyed = len(line.words) >= _KEYED_LENGTH or line.keyword(1) == "resource_type"
+    values = line._replace(words=line.words[2::2] if keyed else line.words[1:])
+    return Resource(
+        line.place,
+        kind=values.word(0, "the resource's type").upper(),
+        name=values.word(1, "the resource's name"),
+        number=values.whole(2, "the resource's id"),
+        cores=values.whole(3, "the capacity"),
+        rows_promised=values.whole(4, "the number of tasks"),
+        mode=values.keyword(5),
+    )
+
+
+def _read_detail(resource: Resource, line: Line, project: Project) -> None:
+    keyword = line.keyword()
+    if keyword in _UNMODELLED:
+        project.left_out("throttling, power gating and layout", keyword)
+    elif keyword == "opp":
+        point = line.number(1, "the frequency"), line.number(2, "the voltage")
+        if resource.is_pe and not min(point) >= 1:
+            raise line.place.error("an opp is in MHz and mV; make both at least 1")
+        resource.millivolts[point[0]] = point[1]
+    elif keyword == "power_profile":
+        watts = [line.number(index, "the power") for index in range(2, max(3, len(line.words)))]
+        resource.profiles[line.number(1, "the frequency")] = watts
+    else:
+        task, time = line.words[0], line.number(1, f"the time of {line.words[0]!r}")
+        resource.rows += 1
+        if resource.times.setdefault(task, time) != time:
+            project.left_out("all but the first of a task's repeated rows, as in DS3", task)
+        if len(line.words) > 2:
+            resource.task_watts.append(line.number(2, f"the power of {task!r}"))
+        if len(line.words) > 3:
+            project.left_out("further words after the time and power of", task)
