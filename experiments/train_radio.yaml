@@ -14,7 +14,8 @@ workload:
 schedulers:
   - {name: masa,     train: {across: all, iterations: 80}}
   - {name: decima,   train: {across: all, iterations: 60}}
-  - {name: socrates, train: {across: all, iterations: 60}}
+  - name: socrates        # 16 PEs leave it more to rule out, and less to explore
+    train: {across: all, iterations: 100, episodes: 32, entropy: 0.01, learning_rate: 1e-3}
   - {name: scarl,    train: {across: all, iterations: 40}}
 
 sweep:
