@@ -86,13 +86,10 @@ def cpu_seconds(write: Callable[[Parents], Files], tasks: int, run: bool) -> flo
 
 if __name__ == "__main__":
     card = Scorecard()
-    cases = [
-        (wfformat, 1000, True),
-        *((write, 1000, False) for write in (wfformat, stg, tgff, ds3)),
-    ]
-    for write, tasks, run in [*cases, (dot, 100, False)]:
-        small = min(cpu_seconds(write, tasks, run) for _ in range(3))
-        large = cpu_seconds(write, 10 * tasks, run)
-        what = f"{write.__name__}{' and its run' * run}, {10 * tasks:,} in {large:.1f} s"
+    alone = ((write, False) for write in (wfformat, stg, tgff, ds3, dot))
+    for write, run in [(wfformat, True), *alone]:
+        small = min(cpu_seconds(write, 1000, run) for _ in range(3))
+        large = cpu_seconds(write, 10_000, run)
+        what = f"{write.__name__}{' and its run' * run}, 10,000 in {large:.1f} s"
         card.at_most(f"time for 10 times the tasks: {what}", large / small, 15)
     card.finish()

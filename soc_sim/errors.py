@@ -43,6 +43,10 @@ def some(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(words[:most]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def missing_extra(extra: str, needed_by: str) -> InputError:
     command = f'pip install ".[{extra}]"'
     return InputError(f"{needed_by} needs the {extra!r} extra; in soc_sim's folder, run: {command}")

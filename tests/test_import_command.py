@@ -109,7 +109,7 @@ FAULTS = [
     (replacing("dot", "end;\n}", "end;"), r"g.dot:10: the \{ on line 2 is never closed"),
     ({"g.dot": "graph { a -- b }"}, "no directions"),
     ({"g.dot": "digraph " + "{" * 999 + "a" + "}" * 999}, "g.dot:1: subgraphs may nest 4 deep"),
-    ({"g.dot": "digraph {{{{{" + "a;" * 10_000 + "}}}}}"}, "150,000 words"),
+    ({"g.dot": "digraph {{{{{" + "a;" * 40_000 + "}}}}}"}, "600,000 words"),
     (replacing("times", "1200", '"1,200"'), r"g_1.csv:3: cannot tell whether"),
     (replacing("times", "1.5", "1,5"), r"g_1.csv:2: this row has 4 cells"),
     (replacing("times", "save,inf,2\n", ""), r"g_1.csv:1 is 2 by 2"),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from soc_sim.cli.console import warn
-from soc_sim.errors import InputError, some, unknown
+from soc_sim.errors import InputError, counted, some, unknown
 from soc_sim.formats.bundled import KINDS, bundled
 from soc_sim.formats.documents import kind_of, load_application, load_platform
 from soc_sim.formats.importers.dot_export import write_dot
@@ -73,7 +73,8 @@ def _check_results(results: Results) -> int:
         if len(faults) > _MOST_SHOWN:
             print(f"{name}: ... and more")
     verdict = f"{faulty} break the rules" if faulty else "all are legal"
-    print(f"Checked {checked} schedules of {results.name!r}: {verdict if checked else 'none ran'}.")
+    what = f"{counted(checked, 'schedule')} of {results.name!r}"
+    print(f"Checked {what}: {verdict if checked else 'none ran'}.")
     return 1 if faulty or not checked else 0
 
 
@@ -83,7 +84,8 @@ def _describe_plan(plan: Plan) -> None:
     scenario = plan.first_scenario
     workload = scenario.workload
     length = f"until {workload.duration:g}" if workload.duration else f"{workload.job_limit} in all"
-    print(f"{plan.experiment.tree.place.source} is a valid experiment: {len(plan.runs)} runs.")
+    runs = counted(len(plan.runs), "run")
+    print(f"{plan.experiment.tree.place.source} is a valid experiment: {runs}.")
     print(f"schedulers: {', '.join(plan.labels)}\nseeds: {some(plan.settings.seed_list)}")
     for path in plan.experiment.swept:
         print(f"{path}: {some(dict.fromkeys(point.values[path] for point in plan.points))}")
@@ -95,11 +97,11 @@ def _describe_plan(plan: Plan) -> None:
 
 def _platform(platform: Platform | Cloud) -> str:
     if isinstance(platform, Cloud):
-        parts = f"{len(platform.clusters)} clusters, {len(platform.queues)} queues"
-        return f"{platform.name}: {parts}, {platform.sharing} sharing, in {platform.time_unit}"
+        ends = counted(len(platform.clusters), "cluster"), counted(len(platform.queues), "queue")
+        return f"{platform.name}: {some(ends)}, {platform.sharing} sharing, in {platform.time_unit}"
     types = ", ".join(f"{kind.count} {name}" for name, kind in platform.pes.items())
-    size, model = len(platform.pe_types()), platform.interconnect.model
-    return f"{platform.name}: {size} PEs ({types}), {model} interconnect, in {platform.time_unit}"
+    size, model = counted(len(platform.pe_types()), "PE"), platform.interconnect.model
+    return f"{platform.name}: {size} ({types}), {model} interconnect, in {platform.time_unit}"
 
 
 def _application(app: Application) -> str:
@@ -107,4 +109,5 @@ def _application(app: Application) -> str:
     tables = [app.times_of(task) for task in app.tasks.values()]
     types = dict.fromkeys(kind for times in tables if isinstance(times, dict) for kind in times)
     on = some(types) or "any general-purpose PE"
-    return f"{app.name}: {len(app.tasks)} tasks, {edges} edges, with times for {on}"
+    size = f"{counted(len(app.tasks), 'task')}, {counted(edges, 'edge')}"
+    return f"{app.name}: {size}, with times for {on}"

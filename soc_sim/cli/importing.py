@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from soc_sim.errors import some
+from soc_sim.errors import counted, some
 from soc_sim.formats.importers.catalogue import read_project
 from soc_sim.formats.importers.documents import EXPERIMENT, documents
 from soc_sim.formats.importers.options import Options
@@ -20,7 +20,7 @@ def import_files(
     files = documents(project, safe_name(out.resolve().name), Place(str(paths[0])))
     write_new_files(out, files)
     for app in project.apps:
-        print(f"{app.name}: {len(app.tasks)} tasks, {app.edge_count} edges")
+        print(f"{app.name}: {counted(len(app.tasks), 'task')}, {counted(app.edge_count, 'edge')}")
     print(*project.notes(), sep="\n")
     print(f"Wrote {some(files)} in {out}. Next:")
     print(f"  python -m soc_sim run {shlex.quote(str(out / EXPERIMENT))}")

@@ -9,6 +9,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from soc_sim.errors import counted
 from soc_sim.plots.report_charts import breakdown_data, curve_data, scheduler_data
 from soc_sim.plots.report_timeline import packed_timeline
 from soc_sim.plots.schedule import Schedule
@@ -88,7 +89,7 @@ def _counts(runs: StudyRuns) -> str:
     counts = {"run": len(summary)} | {key: summary[key].nunique() for key in ("scheduler", "seed")}
     if runs.swept:
         counts["sweep point"] = len(summary[runs.swept].drop_duplicates())
-    return " · ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    return " · ".join(counted(count, noun) for noun, count in counts.items())
 
 
 def _problems(runs: StudyRuns, affected: pd.Series, reason: str) -> dict[str, Any] | None:

@@ -1,24 +1,27 @@
 """DOT text to nodes and edges, through pydot.
 
 A quick scan comes first. pydot keeps no lines, reads `size=1e9` as 1, and takes twice as long
-for each level of braces, so the scan notes lines, quotes such numbers and enforces the limits.
+for each level of braces, so the scan notes lines, quotes such numbers, drops comments and
+enforces the limits.
 """
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import module_from_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pydot.dot_parser import GraphParser
-from pyparsing import ParseBaseException
+from pydot import dot_parser
+from pyparsing import ParseBaseException, ParserElement
 
 from soc_sim.formats.files import read_text
 from soc_sim.formats.importers.task_graph import MAX_EDGES
 from soc_sim.formats.tree import Place
 
-MAX_WORDS = 150_000
+MAX_WORDS = 600_000
 MAX_NESTING = 4
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
@@ -48,7 +51,7 @@ class DotFile:
         self._lines: dict[tuple[str, ...], int] = {}
         text = "".join(self._scan(re.sub(r"\r\n?", "\n", read_text(path))))
         try:
-            parsed = GraphParser.parser.parse_string(text, parse_all=True)
+            parsed = _grammar().parse_string(text, parse_all=True)
         except ParseBaseException as error:
             near = text[error.loc :].strip().partition("\n")[0][:40]
             problem = f"not valid DOT, in or after {near!r}; expected digraph {{ a -> b [size=1] }}"
@@ -100,7 +103,12 @@ class DotFile:
                 )
             line += piece.count("\n")
             in_list = bool(opened) and opened[-1][0] == "["
-            yield f'"{piece}"' if token["exponent"] else "," if in_list and piece == ";" else piece
+            if token["skipped"]:
+                yield "\n" * piece.count("\n") or " "
+            elif token["exponent"]:
+                yield f'"{piece}"'
+            else:
+                yield "," if in_list and piece == ";" else piece
         if opened:
             bracket, start = opened[-1]
             problem = f"the {bracket} on line {start} is never closed"
@@ -153,6 +161,21 @@ class DotFile:
                 )
             attributes[_unquoted(key).casefold()] = _unquoted(value)
         return attributes
+
+
+@cache
+def _grammar() -> ParserElement:
+    """Our own copy of pydot's, without its search for comments, which takes most of its time."""
+    grammar: ParserElement = _afresh(dot_parser).GraphParser.parser
+    for element in list(grammar.visit_all()):
+        element.ignoreExprs = []
+    return grammar
+
+
+def _afresh(module: Any) -> Any:
+    copy = module_from_spec(module.__spec__)
+    module.__spec__.loader.exec_module(copy)
+    return copy
 
 
 def _html(text: str, start: int, place: Place) -> str:
