@@ -23,7 +23,8 @@ from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.model.scenario import AnyScenario
 from soc_sim.results.outcome import measure
 from soc_sim.study.learning import Trainings, trained_plugins
-from soc_sim.study.plugins import Plugin, PluginLoader
+from soc_sim.study.plugin_loader import PluginLoader
+from soc_sim.study.plugins import Plugin
 from soc_sim.study.results import Results
 from soc_sim.study.run import Run
 from soc_sim.study.study import Execution, Source, Watcher, carry_out, load_plan

@@ -15,7 +15,8 @@ from soc_sim.results.metric_names import METRICS, short_names
 from soc_sim.results.metrics import area_of
 from soc_sim.study.fingerprint import digest, scenario_digest
 from soc_sim.study.learning import Trainings, trained_plugins
-from soc_sim.study.plugins import Carried, Plugin, PluginLoader
+from soc_sim.study.plugin_loader import PluginLoader
+from soc_sim.study.plugins import Carried, Plugin
 from soc_sim.study.training_cache import Progress
 
 _LONGEST_PART = 40
