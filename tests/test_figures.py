@@ -158,7 +158,8 @@ def test_the_breakdown_stacks_up_to_the_latency_of_each_application(plain):
 def test_a_study_leaves_the_figures_that_it_has_data_for(tmp_path):
     study(tmp_path, metrics=["p95_latency", "miss_rate"], trace=False, seeds=1)
     names = {path.name for path in (tmp_path / "figures").iterdir()}
-    assert names == {"p95_latency.png", "pe_utilisation.png", "latency_breakdown.png"}
+    overviews = {"pe_utilisation.png", "latency_breakdown.png", "decision_time.png"}
+    assert names == {"p95_latency.png", *overviews}
     assert not (tmp_path / "timeline.png").exists()
 
 
