@@ -91,3 +91,9 @@ def test_settings_carry_over(tmp_path, setting, expected):
         experiment["schedulers"][0],
     )
     assert run.check() == []
+
+
+def test_a_missing_scheduler_is_told(tmp_path, capsys):
+    experiment = imported(tmp_path, replacing("ds3 ini", "scheduler = MET\n", ""))["experiment"]
+    assert experiment["schedulers"] == ["etf", "heft"]
+    assert "Made up: the scheduler etf" in capsys.readouterr().out

@@ -1,7 +1,9 @@
+import re
+
 import pytest
 
 import soc_sim
-from tests.importing import FILE_SETS, STG, TGFF, TIMES, imported, replacing
+from tests.importing import FILE_SETS, STG, TGFF, TIMES, edited, imported, replacing
 
 
 def test_tgff_graphs_tables_and_periods(tmp_path, capsys):
@@ -34,11 +36,60 @@ def test_tgff_processors_are_picked(tmp_path, pes, counts):
     assert [kind["count"] for kind in platform["pes"].values()] == counts
 
 
+def test_tgff_keeps_its_bandwidth_when_the_first_file_has_no_volumes(tmp_path):
+    files = {"a.tgff": TGFF.replace("COMMUN_QUANT", "NOTES"), "b.tgff": TGFF}
+    assert imported(tmp_path, files)["platform"]["interconnect"] == {
+        "bandwidth": pytest.approx(1e9)
+    }
+
+
 def test_tgff_without_tables_or_periods(tmp_path, capsys):
     text = TGFF.partition("# Slow core")[0].replace("PERIOD 0.001\nTASK", "TASK")
     documents = imported(tmp_path, {"g.tgff": text})
     assert documents["experiment"]["sweep"] == {"workload.apps": ["g_0.yaml", "g_1.yaml"]}
     assert "Made up: a time of 1" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("label", "rows", "kernel", "after"),
+    [
+        ("DATA", "0 7\n1 8\n2 9", 1, {"a": 9}),
+        ("DATA", "0 7\n1 8", {"data0": 8}, ["a"]),
+        ("PROC", "0 7\n1 8\n2 9", {"proc0": 8}, ["a"]),
+    ],
+)
+def test_tgff_tells_an_arcs_table_by_its_rows(tmp_path, label, rows, kernel, after):
+    graph = "@GRAPH 0 {\nTASK a TYPE 0\nTASK b TYPE 1\nARC x FROM a TO b TYPE 2\n}\n"
+    app = imported(tmp_path, {"g.tgff": f"{graph}@{label} 0 {{\n# type exec_time\n{rows}\n}}"})["g"]
+    assert (app["kernels"]["type1"], app["tasks"]["b"]["after"]) == (kernel, after)
+
+
+@pytest.mark.parametrize(
+    ("files", "told"),
+    [
+        (replacing("tgff", "# price idle_power", "# price, idle power"), "values that no comment"),
+        (replacing("tgff", "1E-9", "0"), "links with a bit_time of 0: link0"),
+        (replacing("dot", "  alone", "  cores=3; alone"), "graph attributes: cores"),
+        (
+            replacing(
+                "wfformat 1.5",
+                '"execution": {\n   "tasks": [',
+                '"execution": {"tasks": [{"id": "c"},',
+            ),
+            "specification.tasks: c",
+        ),
+        (FILE_SETS["times"], "by position: t0 is load, t1 is fft, t2 is save"),
+    ],
+)
+def test_nothing_is_dropped_in_silence(tmp_path, capsys, files, told):
+    imported(tmp_path, files)
+    assert told in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("version", ["wfformat 1.4", "wfformat 1.5"])
+def test_wfformat_keys_in_any_letter_case(tmp_path, version):
+    files = edited(version, lambda text: re.sub(r'"\w+":', lambda key: key[0].upper(), text))
+    assert imported(tmp_path, files)["g"]["tasks"]["b"] == {"time": 0, "after": {"a": 100}}
 
 
 @pytest.mark.parametrize("version", ["wfformat 1.4", "wfformat 1.5"])
@@ -69,6 +120,19 @@ def test_stg(tmp_path, text, after):
     tasks = {"1": {"time": 4}, "2": {"time": 6}, "3": {"time": 5, "after": after}}
     assert documents["g"]["tasks"] == tasks
     assert ("interconnect" in documents["platform"]) == isinstance(after, dict)
+
+
+@pytest.mark.parametrize(("pes", "count"), [(None, 2), ("6", 6)])
+def test_stg_header_may_count_the_processors(tmp_path, pes, count):
+    documents = imported(tmp_path, {"g.stg": STG.replace("3", "3 2", 1)}, pes=pes)
+    assert documents["platform"]["pes"] == {"cpu": {"count": count}}
+    assert list(documents["g"]["tasks"]) == ["1", "2", "3"]
+
+
+def test_dot_subgraph_opened_again_keeps_its_nodes(tmp_path):
+    text = "digraph { subgraph s {a b}; {x}; subgraph s {c} -> d; {y} -> e }"
+    tasks = imported(tmp_path, {"g.dot": text})["g"]["tasks"]
+    assert (tasks["d"]["after"], tasks["e"]["after"]) == (["a", "b", "c"], ["y"])
 
 
 def test_dot_sizes_are_work_and_bytes(tmp_path):

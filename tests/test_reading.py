@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from soc_sim import InputError, simulate
+from soc_sim.formats.table_reader import read_table
+from soc_sim.formats.yaml_reader import read_yaml
 from tests.builders import cpus, one_task
 
 APP = """\
@@ -74,9 +76,27 @@ def test_a_trace_reads_the_same_however_it_was_saved(tmp_path, content):
         ("time,app\n1,a\n2\n", ":3: .*no 'app'"),
         ("time,app\n1,a\n2,A\n", ":3: .*did you mean 'a'"),
         ("when,app\n1,a\n", ":1: .*no header row with the columns time, app"),
+        ('time,app,note\n1,a,x\n2,a,"late\n3,b,y\n', ":2: a quote .* never closed"),
         ("time,app\n", ":1: .*no rows"),
     ],
 )
 def test_a_doubtful_trace_names_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"arrivals.csv{message}"):
         replay(tmp_path, content)
+
+
+def test_an_optional_column_under_a_near_name_is_not_ignored(tmp_path):
+    (path := tmp_path / "b.csv").write_text("Batch ID,data\n1,5\n")
+    with pytest.raises(InputError, match=r"b.csv:1: .*'Batch ID' .*call it 'batch'"):
+        list(read_table(path, None, ["batch"], ["data"], ["batch"]))
+
+
+def test_a_no_break_space_after_a_key_is_named(tmp_path):
+    (path := tmp_path / "a.yaml").write_text("name:\u00a0a\ndeadline: 5\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r"a.yaml:1: .*no-break space"):
+        read_yaml(path)
+
+
+def test_a_choice_left_empty_is_named():
+    with pytest.raises(InputError, match="when_full: this has no value; choose from wait, drop"):
+        simulate(cpus(), {"apps": [one_task(1, "a")], "when_full": None}, "eft")

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from soc_sim.errors import some
+from soc_sim.errors import nearest, some
 from soc_sim.formats.files import read_text
 from soc_sim.formats.tree import Place
 
@@ -82,6 +82,9 @@ def read_table(
         if names.count(name) > 1:
             raise header.place.error(f"the column {name!r} is repeated; remove one")
     columns = {name: names.index(name) for name in (*text, *numbers) if name in names}
+    for name in optional:
+        if name not in columns and (match := nearest(name, header.cells, cutoff=0.75)):
+            raise header.place.error(f"the column {match!r} would be ignored; call it {name!r}")
     width = max(index for index, name in enumerate(names) if name) + 1
     for row in rows:
         if any(row.cells[width:]):
@@ -107,12 +110,21 @@ def read_table(
         )
 
 
+def _all_rows(content: str, separator: str, path: Path) -> list[Row]:
+    """An open quote takes in every row below it, and so also a row that is added as a probe."""
+    *rows, last = split_rows(f"{content}\nend", separator, path)
+    if last.cells != ["end"]:
+        place = rows[-1].place if rows else Place(str(path), 1)
+        raise place.error('a quote (") after this line is never closed; close or remove it')
+    return rows
+
+
 def _find_header(content: str, path: Path, required: Sequence[str]) -> tuple[str, Row, list[Row]]:
     top = "\n".join(content[:100_000].splitlines()[:_HEADER_WITHIN])
     for separator in SEPARATORS:
         for index, row in enumerate(split_rows(top, separator, path)):
             if set(required) <= {cell.casefold() for cell in row.cells}:
-                return separator, row, list(split_rows(content, separator, path))[index + 1 :]
+                return separator, row, _all_rows(content, separator, path)[index + 1 :]
     raise Place(str(path), 1).error(
         f"found no header row with the columns {some(required)}, "
         "separated by commas, semicolons or tabs; add or rename them"

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from soc_sim.errors import InfeasibleError, InputError, unknown
+from soc_sim.errors import InfeasibleError, InputError, some, unknown
 from soc_sim.formats.tree import Place, locate
 from soc_sim.model.fields import CannotRun, Invalid, KeyPath
 
@@ -80,7 +80,10 @@ def _explain(details: ErrorDetails) -> tuple[KeyPath, str]:
     if kind in ("too_short", "string_too_short"):
         return path, _EMPTY
     if kind == "literal_error":
-        return path, unknown("value", given, re.findall(r"'(.*?)'", context["expected"]))
+        choices = re.findall(r"'(.*?)'", context["expected"])
+        if given is None:
+            return path, f"this has no value; choose from {some(choices)}"
+        return path, unknown("value", given, choices)
     for key, words in _BOUNDS.items():
         if key in context:
             return path, f"expected a number {words} {context[key]:g}, not {_show(given)}"

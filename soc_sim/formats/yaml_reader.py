@@ -41,6 +41,10 @@ def parse_yaml(text: bytes | str, origin: Place) -> Any:
         for blank, name in ((b"\t", "tab"), ("\u00a0".encode(), "no-break space")):
             if mark and blank in b"".join(lines[mark.line : mark.line + 1]):
                 raise place.error(f"not valid YAML: replace the {name} with spaces") from None
+        # After a colon it joins the line to the next, where the parser then stops.
+        if mark and mark.line and ":\u00a0".encode() in b"".join(lines[mark.line - 1 : mark.line]):
+            above = builder.place(mark.line - 1)
+            raise above.error("not valid YAML: replace the no-break space with spaces") from None
         raise place.error(f"not valid YAML: {error.problem}{context}; {advice}") from None
     except yaml.reader.ReaderError as error:
         line = text.count(b"\n", 0, error.position) if isinstance(text, bytes) else 0

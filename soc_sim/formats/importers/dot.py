@@ -29,7 +29,7 @@ def read(paths: Sequence[Path], options: Options) -> Project:
             used = {key for attributes in graph.nodes.values() for key in attributes}
             cost = next((key for key in _DIALECTS if key in used), "time")
             costs[cost] = None
-            _set_header(app, graph, cost, file)
+            _set_header(app, graph, cost, file, project)
             _add_tasks(app, graph, cost, file, project)
             _add_edges(app, graph, _DIALECTS[cost], file, project)
     if len(costs) > 1:
@@ -47,7 +47,11 @@ def read(paths: Sequence[Path], options: Options) -> Project:
     return project
 
 
-def _set_header(app: TaskGraph, graph: DotGraph, cost: str, file: DotFile) -> None:
+def _set_header(
+    app: TaskGraph, graph: DotGraph, cost: str, file: DotFile, project: Project
+) -> None:
+    used = ("deadline",) if cost == "size" else ("deadline", "time_unit")
+    _note_unused(graph.attributes, used, "graph", project)
     if cost == "size":
         app.settings["description"] = _WORK
     else:

@@ -43,6 +43,8 @@ class DotGraph:
     attributes: Attributes = field(default_factory=dict)
     nodes: dict[str, Attributes] = field(default_factory=dict)
     edges: list[tuple[str, str, Attributes]] = field(default_factory=list)
+    subgraphs: dict[str, dict[str, None]] = field(default_factory=dict)
+    """The nodes of each named one, which a later statement may open again."""
 
 
 class DotFile:
@@ -50,6 +52,8 @@ class DotFile:
         self._source = str(path)
         self._lines: dict[tuple[str, ...], int] = {}
         text = "".join(self._scan(re.sub(r"\r\n?", "\n", read_text(path))))
+        if not text.strip():
+            raise self.place().error("the file is empty, apart from any comments")
         try:
             parsed = _grammar().parse_string(text, parse_all=True)
         except ParseBaseException as error:
@@ -119,6 +123,8 @@ class DotFile:
     ) -> list[str]:
         """Gives the nodes that the scope mentions. Defaults hold from their statement on."""
         members: dict[str, None] = {}
+        if scope["type"] == "subgraph" and scope["name"]:
+            members = graph.subgraphs.setdefault(_unquoted(scope["name"]), members)
 
         def mention(end: Any) -> list[str]:
             if isinstance(end, str):

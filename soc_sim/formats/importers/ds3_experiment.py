@@ -58,9 +58,12 @@ def _shown(value: Any) -> str:
 
 def _schedulers(ini: Ini, project: Project) -> list[str]:
     """The project's own comes first, and HEFT gives it something to be compared with."""
-    written = ini.text("scheduler", default="etf")
+    written = ini.text("scheduler", default="")
     name = written.lower()
-    if name not in _SAME_SCHEDULERS:
+    if not name:
+        name = "etf"
+        project.made_up("the scheduler etf, since none is set")
+    elif name not in _SAME_SCHEDULERS:
         name = "etf"
         project.changed(f"the scheduler {written} has no counterpart here, so etf stands in")
     return list(dict.fromkeys([name, "heft"]))
@@ -80,6 +83,9 @@ def _arrivals(ini: Ini, validating: bool, project: Project) -> dict[str, Any]:
 
 
 def _gaps(ini: Ini, key: str) -> list[float]:
+    if key == "scale":
+        # One number, so a comma in it does not start a list.
+        ini.number(key)
     gaps: list[float] = []
     for item in ini.items(key):
         if bounds := re.fullmatch(r"([0-9]{1,15}) *- *([0-9]{1,15}) *- *([1-9][0-9]{0,15})", item):

@@ -27,7 +27,12 @@ class Ini:
             repeated = not isinstance(error, configparser.ParsingError)
             problem = "this is given twice" if repeated else "expected [SECTION], then key = value"
             raise Place(str(path), number).error(f"{problem}; mend or remove the line") from None
-        self._values = {key: text for name in parser.sections() for key, text in parser.items(name)}
+        self._values: dict[str, str] = {}
+        self._clashes: set[str] = set()
+        for section in parser.sections():
+            for key, text in parser.items(section):
+                if self._values.setdefault(key, text) != text:
+                    self._clashes.add(key)
         self._places = {re.split("[=:]", line)[0].strip().lower(): place for place, line in lines}
         self._used: set[str] = set()
 
@@ -39,6 +44,8 @@ class Ini:
 
     def text(self, *keys: str, default: str | None = None) -> str:
         for key in keys:
+            if key in self._clashes:
+                raise self.place(key).error(f"another section sets {key} differently; remove one")
             if self._values.get(key):
                 self._used.add(key)
                 return self._values[key]

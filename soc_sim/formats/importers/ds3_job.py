@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from soc_sim.errors import unknown
 from soc_sim.formats.importers.lines import NUMBER, Line
 from soc_sim.formats.importers.project import Project
 from soc_sim.formats.importers.task_graph import TaskGraph
@@ -33,7 +32,7 @@ def read_job(lines: list[Line], times_of: Callable[[Line], object], project: Pro
         elif keyword == "deadline" and len(tasks) in (0, promised) and len(line.words) == 2:
             _read_job_words(app, line, 0, project)
         elif promised is None:
-            raise line.place.error(unknown("keyword", line.words[0], _KEYWORDS))
+            raise line.stray(_KEYWORDS)
         elif line.keyword(1) in _ABOUT_THE_LAST_TASK:
             details = (word.casefold() for word in line.words[1:] if not NUMBER.fullmatch(word))
             project.left_out("the tasks' marks", *details)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from soc_sim.errors import unknown
 from soc_sim.formats.importers.lines import Line
 from soc_sim.formats.importers.project import Project
 from soc_sim.formats.tree import Place
@@ -58,7 +57,7 @@ def read_resources(lines: list[Line], project: Project) -> tuple[list[Resource],
         elif keyword == "comm_band_self":
             project.left_out("comm_band_self, since data that stays on a PE takes no time")
         elif current is None:
-            raise line.place.error(unknown("keyword", line.words[0], _KEYWORDS))
+            raise line.stray(_KEYWORDS)
         else:
             _read_detail(current, line, project)
     for resource in resources.values():

@@ -2,10 +2,11 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from soc_sim.errors import InputError, unknown
 from soc_sim.formats.files import read_text
 from soc_sim.formats.tree import Place
 from soc_sim.model.fields import LARGEST_NUMBER
@@ -54,6 +55,11 @@ class Line(NamedTuple):
         if len(self.words) > length:
             raise self.place.error(f"{self.words[length]!r} is one word too many; remove it")
 
+    def stray(self, keywords: Sequence[str]) -> InputError:
+        """For a line that starts with none of the keywords."""
+        problem = unknown("keyword", self.words[0], keywords)
+        return self.place.error(f"{problem} (a title needs # before it)")
+
 
 def numbered_lines(text: str, path: Path) -> Iterator[tuple[Place, str]]:
     source, folder = str(path), path.parent
@@ -66,6 +72,8 @@ def read_lines(path: Path, named_at: Place | None = None, comments: bool = False
     lines = []
     for place, text in numbered_lines(read_text(path, named_at), path):
         code, _, comment = text.partition("#")
+        if ";" in code:
+            raise place.error("this format has no semicolons; put spaces between words")
         line = Line(place, code.split(), comment.strip())
         if line.words or (comments and line.comment):
             lines.append(line)

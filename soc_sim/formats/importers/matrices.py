@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from soc_sim.errors import InputError, some
-from soc_sim.formats.importers.matrix_file import Matrix, MatrixRow, order_like, read_matrix
+from soc_sim.formats.importers.matrix_file import Matrix, MatrixRow, folded, order_like, read_matrix
 from soc_sim.formats.importers.options import Options, note_no_unit, platform_mapping
 from soc_sim.formats.importers.project import Project
 from soc_sim.formats.importers.task_graph import TaskGraph
@@ -18,6 +18,7 @@ _NAME_HINTS = {
     "volumes": re.compile("volume|conn|edge|dag|data"),
     "bandwidths": re.compile("band|bw"),
 }
+_SUMMARY = re.compile(r"totals?|sum|average|avg|mean", re.IGNORECASE)
 
 Roles = dict[str, Matrix]
 
@@ -31,6 +32,7 @@ def read(paths: Sequence[Path], options: Options) -> Project:
         for title in matrix.titles:
             project.left_out("rows above a header", repr(title[:40]))
     times = roles["times"]
+    _refuse_summaries(roles)
     app = project.add(TaskGraph(_shared_name(paths), times.place))
     for row in times.rows:
         cells = zip(times.columns, row.values, strict=True)
@@ -55,6 +57,20 @@ def read(paths: Sequence[Path], options: Options) -> Project:
     project.platform = platform_mapping(None, pes, interconnect)
     note_no_unit(project)
     return project
+
+
+def _refuse_summaries(roles: Roles) -> None:
+    """Where no other matrix's shape would show it, a total would pass for a task or a PE."""
+    times = roles["times"]
+    suspects = [] if "bandwidths" in roles else [(times.place, times.columns[-1], "column", "PE")]
+    if "volumes" not in roles:
+        suspects.append((times.rows[-1].place, times.labels[-1], "row", "task"))
+    for place, label, line, meaning in suspects:
+        if _SUMMARY.fullmatch(label):
+            raise place.error(
+                f"the last {line}, {label!r}, seems to sum up the others; "
+                f"remove it, or rename it if it is a {meaning}"
+            )
 
 
 def _shared_name(paths: Sequence[Path]) -> str:
@@ -129,6 +145,8 @@ def _without_startup(matrix: Matrix) -> Matrix:
 
 def _aligned(matrix: Matrix, names: list[str], project: Project) -> list[MatrixRow]:
     """A square matrix with its rows and columns in the order of `names`, and so labelled."""
+    _check_positions(matrix, matrix.labels, names, project)
+    _check_positions(matrix, matrix.columns, matrix.labels, project)
     down = order_like(matrix.labels, names)
     columns = order_like(matrix.columns, matrix.labels)
     across = [columns[index] for index in down]
@@ -139,6 +157,23 @@ def _aligned(matrix: Matrix, names: list[str], project: Project) -> list[MatrixR
         MatrixRow(row.place, name, [row.values[index] for index in across])
         for name, row in zip(names, rows, strict=True)
     ]
+
+
+def _check_positions(matrix: Matrix, labels: list[str], names: list[str], project: Project) -> None:
+    """Going by position is wrong for labels that are shuffled and have one misspelt."""
+    have, want = folded(labels), folded(names)
+    if sorted(have) == sorted(want):
+        return
+    shared = set(have) & set(want)
+    if [name for name in have if name in shared] != [name for name in want if name in shared]:
+        odd = [label for label, name in zip(labels, have, strict=True) if name not in shared]
+        raise matrix.place.error(
+            f"these labels are in another order than {some(names)}, and not all the same; "
+            f"rename {some(odd) or 'the repeated one'}, or use that order"
+        )
+    pairs = zip(labels, names, have, want, strict=True)
+    changes = (f"{label} is {name}" for label, name, one, other in pairs if one != other)
+    project.changed("labels that differ are matched by position", *changes)
 
 
 def _interconnect(matrix: Matrix, pes: list[str], project: Project) -> dict[str, Any]:

@@ -55,6 +55,11 @@ def read_matrix(path: Path) -> Matrix:
                 "column, and put a number with a decimal comma in quotes"
             )
     span = slice(first + 1, last + 1)
+    if all(cell[:1].isalpha() and cell.casefold() not in _INFINITE for cell in body[0].cells[span]):
+        raise body[0].place.error(
+            f"this row holds words, but the header seems to be on line {header.place.line}; "
+            "keep one header row, and remove a title that has a cell in every column"
+        )
     numbers = Numbers([cell for row in body for cell in row.cells[span]], separator)
     matrix = Matrix(
         path,
@@ -114,9 +119,13 @@ def _check_labels(matrix: Matrix, corner: str) -> None:
             raise row.place.error("this row has no label; name it in the first column")
 
 
+def folded(labels: list[str]) -> list[str]:
+    return [re.sub(r"[\s_]", "", label.casefold()) for label in labels]
+
+
 def order_like(labels: list[str], wanted: list[str]) -> list[int]:
     """Where each wanted label is. Labels that are not the same names go by position."""
-    have, want = ([re.sub(r"[\s_]", "", x.casefold()) for x in xs] for xs in (labels, wanted))
+    have, want = folded(labels), folded(wanted)
     position = {label: index for index, label in enumerate(have)}
     if len(position) == len(have) and sorted(have) == sorted(want):
         return [position[label] for label in want]

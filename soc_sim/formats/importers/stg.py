@@ -1,6 +1,7 @@
 """The Standard Task Graph set: a count, then rows of `id time parent-count parent...`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from soc_sim.formats.importers.options import Options, make_up_platform
 from soc_sim.formats.importers.project import Project
 from soc_sim.formats.importers.task_graph import TaskGraph
 from soc_sim.formats.tree import Place
+from soc_sim.model.platform import MAX_PES
 
 
 class _Row(NamedTuple):
@@ -22,10 +24,13 @@ class _Row(NamedTuple):
 def read(paths: Sequence[Path], options: Options) -> Project:
     project = Project()
     has_costs = False
+    pe_counts: set[int] = set()
     for path in paths:
         header, *lines = read_lines(path)
-        count = header.whole(0, "the task count that starts an STG file")
-        header.ends_at(1)
+        count = header.whole(0, "the task count on the first line (a title needs # before it)")
+        header.ends_at(2)
+        if len(header.words) == 2:
+            pe_counts.add(header.whole(1, "the number of processors"))
         rows = list(_rows(lines))
         dummies = _dummies(rows, count, (lines or [header])[-1].place)
         app = project.add(TaskGraph(path.stem, header.place))
@@ -39,6 +44,11 @@ def read(paths: Sequence[Path], options: Options) -> Project:
                     has_costs |= cost > 0
         if dummies:
             project.left_out("the dummy entry and exit, which take no time, and their edges")
+    if len(pe_counts) == 1 and options.pes is None and 1 <= min(pe_counts) <= MAX_PES:
+        options = replace(options, pes=str(min(pe_counts)))
+        project.read("the header's second number as the number of PEs")
+    elif pe_counts:
+        project.left_out("the header's number of processors", *sorted(pe_counts))
     make_up_platform(project, options, None, bandwidth=1 if has_costs else None)
     return project
 

@@ -41,12 +41,9 @@ def read(paths: Sequence[Path], options: Options) -> Project:
                 others.append(block)
         if not graphs:
             raise Place(str(path), 1).error("there is no graph here; add a @TASK_GRAPH block")
-        catalogues.append(tables := read_tables(others, project))
-        first = catalogues[0]
-        if (tables.processors, tables.volumes_are_times) != (
-            first.processors,
-            first.volumes_are_times,
-        ):
+        catalogues.append(tables := read_tables(others, _arcs_own_types(graphs), project))
+        # Each file's volumes are its own, but the platform is shared.
+        if replace(tables, volumes=None) != replace(catalogues[0], volumes=None):
             raise InputError(f"{path} and {paths[0]} have different tables; import them apart")
         for block in graphs:
             name = f"{path.stem[:40]}_{block.heading.keyword(1)}" if len(graphs) > 1 else path.stem
@@ -59,9 +56,16 @@ def read(paths: Sequence[Path], options: Options) -> Project:
             given = [line.number(1, "the period") for line in statements["period"]]
             periods.append(given[-1] if given else 0)
     project.read("times as seconds, power as watts and quantities as bits, which are E3S's units")
-    _set_platform(project, catalogues[0], task_types, options)
+    with_volumes = next((each for each in catalogues if each.volumes is not None), catalogues[0])
+    _set_platform(project, with_volumes, task_types, options)
     _set_arrivals(project, periods, hyperperiod or max(periods))
     return project
+
+
+def _arcs_own_types(graphs: list[Block]) -> set[str]:
+    lines = [line for block in graphs for line in block.lines]
+    of_arcs = {line.keyword(7) for line in lines if line.keyword() == "arc"}
+    return of_arcs - {line.keyword(3) for line in lines if line.keyword() == "task"}
 
 
 def _statements(block: Block) -> dict[str, list[Line]]:

@@ -23,6 +23,8 @@ class Table(NamedTuple):
     """The record that holds each of the values above the rows, such as `price`."""
     columns: list[str]
     rows: list[Record]
+    unnamed: list[Place]
+    """The lines above the rows whose values no comment names."""
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Block:
 
     def table(self) -> Table:
         """The rows are what follows the first comment that starts with `type`."""
-        table = Table({}, [], [])
+        table = Table({}, [], [], [])
         comments: list[list[str]] = []
         for line in self.lines:
             names = line.comment.casefold().split()
@@ -60,6 +62,8 @@ class Block:
             else:
                 names = next((words for words in comments if len(words) == len(line.words)), [])
                 table.attributes.update(dict.fromkeys(names, _record(names, line)))
+                if not names:
+                    table.unnamed.append(line.place)
                 comments = []
         return table
 

@@ -1,4 +1,4 @@
-"""WfFormat 1.4 and 1.5, the JSON workflows of WfCommons: seconds and bytes."""
+"""WfFormat 1.4 to 1.6, the JSON workflows of WfCommons: seconds and bytes."""
 
 import json
 import re
@@ -14,7 +14,18 @@ from soc_sim.formats.importers.project import Project
 from soc_sim.formats.importers.task_graph import TaskGraph
 from soc_sim.formats.tree import Place
 
-_IDENTITY = re.compile(r'"(?:id|name)"\s*:\s*"((?:[^"\\]|\\.)*)"')
+_IDENTITY = re.compile(r'"(?:id|name)"\s*:\s*"((?:[^"\\]|\\.)*)"', re.IGNORECASE)
+_KEYS = {
+    key.casefold(): key
+    for key in (
+        "schemaVersion",
+        "runtimeInSeconds",
+        "sizeInBytes",
+        "coreCount",
+        "inputFiles",
+        "outputFiles",
+    )
+}
 _JSON_TYPES: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 
 
@@ -28,7 +39,7 @@ class _Entry(NamedTuple):
     def get(self, key: str, kind: type, default: Any = None) -> Any:
         value = self.fields.get(key)
         if value is None and default is None:
-            raise self.place.error(f"{self._title} has no {key!r}; WfFormat 1.4 and 1.5 need it")
+            raise self.place.error(f"{self._title} has no {key!r}; WfFormat needs it since 1.4")
         if value is not None and not isinstance(value, kind):
             raise self.place.error(f"{key!r} of {self._title} must be {_JSON_TYPES[kind]}")
         return default if value is None else value
@@ -62,7 +73,7 @@ class _Entry(NamedTuple):
     @property
     def _title(self) -> str:
         identity = self.fields.get("id") or self.fields.get("name")
-        return repr(identity) if isinstance(identity, str) else "the workflow"
+        return repr(identity) if isinstance(identity, str) else "an entry"
 
 
 class _Task(NamedTuple):
@@ -84,7 +95,8 @@ def read(paths: Sequence[Path], options: Options) -> Project:
                 "migrate it to 1.4 or 1.5 with WfCommons' tools"
             )
         workflow = document.part("workflow")
-        tasks = list((_joined if "specification" in workflow.fields else _flat)(workflow))
+        joined = "specification" in workflow.fields
+        tasks = list(_joined(workflow, project) if joined else _flat(workflow))
         app = project.add(TaskGraph(path.stem, document.place, time_unit="s"))
         for task in tasks:
             app.add_task(task.name, task.entry.place, task.execution.number("runtimeInSeconds"))
@@ -102,10 +114,14 @@ def read(paths: Sequence[Path], options: Options) -> Project:
 def _load(path: Path) -> _Entry:
     text, start = read_text(path), Place(str(path), 1)
     try:
-        fields = json.loads(text)
+        fields = json.loads(text, object_hook=_with_usual_keys)
     except json.JSONDecodeError as error:
         problem = f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}"
+        near = text[error.pos : error.pos + 30].partition("\n")[0].strip()
+        problem += f", at {near!r}" if near else ""
         fix = "mend it, or fetch the file again if it is cut short"
+        if re.fullmatch(r"[0-9],[0-9]", text[max(error.pos - 2, 0) : error.pos + 1]):
+            fix = "write numbers with a decimal point and no thousands separator"
         raise Place(str(path), error.lineno).error(f"{problem}; {fix}") from None
     except (RecursionError, ValueError):
         raise start.error("this JSON is nested too deeply, or has too long a number") from None
@@ -118,12 +134,20 @@ def _load(path: Path) -> _Entry:
     return _Entry(fields, start, places)
 
 
-def _joined(workflow: _Entry) -> Iterator[_Task]:
+def _with_usual_keys(fields: dict[str, Any]) -> dict[str, Any]:
+    """Most keys are optional, so `Parents` would otherwise lose its edges without a word."""
+    return {_KEYS.get(key.casefold(), key.casefold()): value for key, value in fields.items()}
+
+
+def _joined(workflow: _Entry, project: Project) -> Iterator[_Task]:
     """1.5 keeps the tasks, their files and their run times in three lists."""
     specification = workflow.part("specification")
     files = specification.by_id("files", [])
     executions = workflow.part("execution").by_id("tasks")
-    for name, entry in specification.by_id("tasks").items():
+    specified = specification.by_id("tasks")
+    if strays := [name for name in executions if name not in specified]:
+        project.left_out("tasks that ran but are not in specification.tasks", *strays)
+    for name, entry in specified.items():
         if name not in executions:
             raise entry.place.error(f"{name!r} has no run time; add it to execution.tasks")
         outputs = entry.names("outputFiles")
