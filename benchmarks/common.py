@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from statistics import fmean
 from time import perf_counter
 from typing import Any
 
@@ -42,9 +43,15 @@ def timed(work: Callable[[], object]) -> float:
     return perf_counter() - began
 
 
-def wall_seconds(platform: Any, workload: Any, scheduler: Any, repeats: int = 3) -> float:
-    runs = (soc_sim.simulate(platform, workload, scheduler) for _ in range(repeats))
-    return float(min(run.summary["wall_seconds"] for run in runs))
+def wall_seconds(platform: Any, workload: Any, scheduler: Any) -> float:
+    return float(soc_sim.simulate(platform, workload, scheduler).summary["wall_seconds"])
+
+
+def tenfold(small: Callable[[], float], large: Callable[[], float]) -> float:
+    """The ratio of two times. Ten small runs last as long as a large one, so a machine's slow
+    spells fall on both alike, and the best of three rounds leaves most of them out."""
+    rounds = [(fmean(small() for _ in range(10)), large()) for _ in range(3)]
+    return min(big for _, big in rounds) / min(little for little, _ in rounds)
 
 
 class Scorecard:

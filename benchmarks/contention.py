@@ -1,10 +1,11 @@
 """What the shared interconnect costs to simulate."""
 
+from functools import partial
 from typing import Any
 
 import yaml
 
-from benchmarks.common import Scorecard, radio_mix, wall_seconds
+from benchmarks.common import Scorecard, radio_mix, tenfold, wall_seconds
 from soc_sim.formats.bundled import bundled
 
 
@@ -30,10 +31,12 @@ def fan_out_seconds(transfers: int, scheduler: str) -> float:
 if __name__ == "__main__":
     card = Scorecard()
     for name in ("eft", "heft"):
-        shared, ideal = (
-            wall_seconds(ds3_soc(m), radio_mix(1000), name) for m in ("shared", "ideal")
-        )
+        rounds = [
+            [wall_seconds(ds3_soc(model), radio_mix(1000), name) for model in ("shared", "ideal")]
+            for _ in range(5)
+        ]
+        shared, ideal = map(min, zip(*rounds, strict=True))
         card.at_most(f"shared against ideal on the radio mix, {name}", shared / ideal, 3)
-        ratio = fan_out_seconds(5000, name) / fan_out_seconds(500, name)
+        ratio = tenfold(partial(fan_out_seconds, 500, name), partial(fan_out_seconds, 5000, name))
         card.at_most(f"time for 10 times the concurrent transfers, {name}", ratio, 15)
     card.finish()

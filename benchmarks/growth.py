@@ -4,17 +4,18 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.common import Scorecard, radio_mix, wall_seconds
+from benchmarks.common import Scorecard, radio_mix, tenfold, wall_seconds
 
 JOBS_FOR_A_MILLION_TASKS = 58_500
 
 
-def tenfold(platform: str, small: Any, large: Any, scheduler: str) -> float:
-    return wall_seconds(platform, large, scheduler, 2) / wall_seconds(platform, small, scheduler)
+def time_ratio(small: Any, large: Any, scheduler: str) -> float:
+    return tenfold(*(partial(wall_seconds, "ds3_soc", each, scheduler) for each in (small, large)))
 
 
 def peak_megabytes(jobs: int, trace: bool) -> float:
@@ -38,15 +39,15 @@ if __name__ == "__main__":
     growth = peak_megabytes(many, False) / peak_megabytes(many // 10, False)
     card.at_most("memory for 10 times the jobs, with no trace", growth, 1.05)
     for name in ("eft", "heft"):
-        ratio = tenfold("ds3_soc", radio_mix(500), radio_mix(5000), name)
+        ratio = time_ratio(radio_mix(500), radio_mix(5000), name)
         card.at_most(f"time for 10 times the jobs, {name}", ratio, 15)
         for capacity in (12, None):
             small, large = (radio_mix(jobs, 10, capacity=capacity) for jobs in (500, 5000))
-            ratio = tenfold("ds3_soc", small, large, name)
+            ratio = time_ratio(small, large, name)
             card.at_most(f"  overloaded, capacity {capacity or 'unlimited'}", ratio, 15)
         for shape in (1, 5):
             small, large = ({"random_dag": {"tasks": n, "shape": shape}} for n in (1000, 10_000))
-            ratio = tenfold("ds3_soc", small, large, name)
+            ratio = time_ratio(small, large, name)
             card.at_most(
                 f"time for 10 times the tasks of one DAG, {name}, shape {shape}", ratio, 15
             )

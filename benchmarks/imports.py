@@ -4,13 +4,14 @@ import json
 import random
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
 import soc_sim
-from benchmarks.common import Scorecard
+from benchmarks.common import Scorecard, tenfold
 from soc_sim.cli.importing import import_files
 from soc_sim.formats.importers.options import Options
 
@@ -88,8 +89,7 @@ if __name__ == "__main__":
     card = Scorecard()
     alone = ((write, False) for write in (wfformat, stg, tgff, ds3, dot))
     for write, run in [(wfformat, True), *alone]:
-        small = min(cpu_seconds(write, 1000, run) for _ in range(3))
-        large = cpu_seconds(write, 10_000, run)
-        what = f"{write.__name__}{' and its run' * run}, 10,000 in {large:.1f} s"
-        card.at_most(f"time for 10 times the tasks: {what}", large / small, 15)
+        ratio = tenfold(*(partial(cpu_seconds, write, tasks, run) for tasks in (1000, 10_000)))
+        what = f"{write.__name__}{' and its run' * run}"
+        card.at_most(f"time for 10 times the tasks: {what}", ratio, 15)
     card.finish()

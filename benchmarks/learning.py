@@ -31,7 +31,7 @@ if __name__ == "__main__":
         card.at_most(f"timeouts for each task of training, {name}", cost, 280)
     with TemporaryDirectory() as os.environ["SOC_SIM_CACHE"]:
         for queues in (5, 10):
-            system = {"random_cloud": {"queues": queues}}, {"random_batches": {"count": 30}}
+            system = {"random_cloud": {"queues": queues}}, {"random_batches": {"count": 100}}
             training = timed(lambda: soc_sim.simulate(*system, "mhdnnl"))  # noqa: B023
             card.at_most(f"seconds to train mhdnnl, {queues} queues", training, 60)
             network, swarm = (

@@ -24,5 +24,5 @@ class Ensemble(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         """From [networks, rows, inputs] to [networks, rows, outputs]."""
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = torch.baddbmm(bias, values.relu() if layer else values, weight)
+            values = torch.baddbmm(bias, values.relu_() if layer else values, weight)
         return values

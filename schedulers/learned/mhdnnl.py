@@ -8,6 +8,7 @@ from soc_sim.errors import InputError
 from soc_sim.interface import Assign, Event, JobAdmitted, View
 from soc_sim.model.batch import Batch
 from soc_sim.model.cloud_scenario import CloudScenario
+from soc_sim.schedulers.learned.batch_inputs import compile_rounds
 from soc_sim.schedulers.learned.batch_networks import BatchNetworks
 from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.schedulers.learned.learner import Learner
@@ -20,6 +21,10 @@ class Mhdnnl(Learner):
     recipe = MhdnnlRecipe
     network_class = BatchNetworks
     wakes_on = (JobAdmitted,)
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__(weights)
+        compile_rounds()
 
     @classmethod
     def trainer(cls, recipe: MhdnnlRecipe, scenarios: Sequence[CloudScenario]) -> MhdnnlTrainer:

@@ -12,7 +12,8 @@ from soc_sim.errors import InputError
 from soc_sim.model.batch import Batch
 from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.fields import SEED_LIMIT, Count, Positive, PositiveCount
-from soc_sim.schedulers.learned.batch_networks import NO_TASK, BatchNetworks, Sheet, by_task
+from soc_sim.schedulers.learned.batch_inputs import NO_TASK, Sheet, by_task
+from soc_sim.schedulers.learned.batch_networks import BatchNetworks
 from soc_sim.schedulers.learned.curriculum import VALIDATION_SEEDS
 from soc_sim.schedulers.learned.layers import calibrating
 from soc_sim.schedulers.learned.recipe import Recipe
@@ -65,7 +66,7 @@ def best_proposals(
 ) -> list[tuple[Sheet, np.ndarray]]:
     """Equation 10. Each batch's sheet, and the cheapest network's cluster for each task."""
     sheets = [networks.sheet(batch) for batch in batches]
-    choices = networks.propose(Sheet(*map(np.stack, zip(*sheets, strict=True))))
+    choices = networks.propose(Sheet(*map(np.array, zip(*sheets, strict=True))))
     best = []
     for number, (batch, sheet) in enumerate(zip(batches, sheets, strict=True)):
         plans = by_task(choices[:, number], sheet.tasks)

@@ -10,6 +10,7 @@ import torch
 
 from soc_sim.engine.simulation import Simulation
 from soc_sim.engine.state import JobState, TaskState
+from soc_sim.garbage import fewer_collections
 from soc_sim.interface import JobAdmitted, Task, TaskReady
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.learned.policy import Policy, Question
@@ -67,6 +68,7 @@ def finish_of(task: object) -> float:
     return min((copy.finish for copy in copies if copy.finished), default=inf)
 
 
+@fewer_collections()
 def roll_out(
     policy: Policy, settings: Sequence[Setting], rng: np.random.Generator | None
 ) -> list[Episode]:

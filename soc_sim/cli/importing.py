@@ -11,8 +11,10 @@ from soc_sim.formats.importers.options import Options
 from soc_sim.formats.importers.output import write_new_files
 from soc_sim.formats.importers.project import safe_name
 from soc_sim.formats.tree import Place
+from soc_sim.garbage import fewer_collections
 
 
+@fewer_collections()
 def import_files(
     paths: Sequence[Path], out: Path, format_name: str | None, options: Options
 ) -> None:

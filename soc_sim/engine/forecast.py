@@ -167,7 +167,10 @@ class Forecast(Horizon):
     def refresh(self) -> None:
         """Plays the queues forward in time order, since any copy of a parent may deliver first."""
         self.stale, self._drift = False, 0
-        untimed_parents = self._reset()
+        busy = [pe for pe in self._pes if pe.queue]
+        untimed_parents = self._reset(busy)
+        if not busy:
+            return
         heads = [0] * len(self._pes)
         starts: list[tuple[float, int, int]] = []
 
@@ -177,7 +180,6 @@ class Forecast(Horizon):
                 copy.inputs_due = self.inputs_at(copy.task, pe.index, copy.assigned)
                 heappush(starts, (max(copy.inputs_due, pe.free), pe.index, place))
 
-        busy = [pe for pe in self._pes if pe.queue]
         for pe in busy:
             offer(pe)
         while starts:
@@ -206,18 +208,17 @@ class Forecast(Horizon):
             if heads[pe.index] < len(pe.queue):
                 pe.free = inf
 
-    def _reset(self) -> dict[TaskState, int]:
+    def _reset(self, busy: Sequence[PE]) -> dict[TaskState, int]:
         """Forgets the queued copies' times. Counts each queued task's parents with no time."""
         for pe in self._pes:
             pe.gaps = None
-            if pe.running and pe.running.finish < self.now:
-                pe.running.finish = self.now
-            pe.free = self._idle_from(pe)
+            pe.free = self.now
+            if pe.running:
+                pe.free = pe.running.finish = max(pe.running.finish, self.now)
+        untimed_parents = {}
+        for pe in busy:
             for copy in pe.queue:
                 copy.inputs_due = copy.start = copy.finish = inf
-        untimed_parents = {}
-        for pe in self._pes:
-            for copy in pe.queue:
                 task = copy.task
                 untimed = len(task.inputs) if task.parents_left else 0
                 for parent, _ in task.inputs if untimed else ():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from soc_sim.engine.simulation import Simulation
+from soc_sim.garbage import fewer_collections
 from soc_sim.interface import Scheduler
 from soc_sim.model.overhead import Overhead
 from soc_sim.model.scenario import AnyScenario, Scenario
@@ -25,6 +26,7 @@ class Outcome:
     """By file name; empty for a run without a trace."""
 
 
+@fewer_collections()
 def measure(
     scenario: AnyScenario,
     scheduler: Scheduler,
