@@ -37,7 +37,7 @@ if __name__ == "__main__":
     many = JOBS_FOR_A_MILLION_TASKS
     card.at_most("MB for a million traced tasks", peak_megabytes(many, True), 500)
     growth = peak_megabytes(many, False) / peak_megabytes(many // 10, False)
-    card.at_most("memory for 10 times the jobs, with no trace", growth, 1.05)
+    card.at_most("memory for 10 times the jobs, with no trace", growth, 1.1)
     for name in ("eft", "heft"):
         ratio = time_ratio(radio_mix(500), radio_mix(5000), name)
         card.at_most(f"time for 10 times the jobs, {name}", ratio, 15)

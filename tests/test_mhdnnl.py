@@ -58,3 +58,12 @@ def test_weights_for_another_shape_are_refused(cli):
     assert (summary["cost_evaluations"], summary["trained_on"][:19]) == (8, "batch on cloud_10x5")
     with pytest.raises(InputError, match="10 queues and 5 clusters, not 4 and 3"):
         cost(given)
+
+
+def test_decisions_use_the_same_function_that_training_fits():
+    torch.manual_seed(0)
+    ensemble, rows = Ensemble(4, [[3, 5], [6, 2]], 2), torch.randn(2, 7, 4)
+    for bias in ensemble.biases:
+        torch.nn.init.normal_(bias)
+    expected = ensemble(rows).detach().numpy()
+    assert ensemble.in_numpy()(rows.numpy()) == pytest.approx(expected, abs=1e-5)

@@ -40,11 +40,17 @@ class BatchNetworks(nn.Module):
     def propose(self, sheets: Sheet) -> np.ndarray:
         """[networks, sheets, queues, places] clusters, for [sheets, ...] arrays."""
         choices = np.zeros((self.count, *sheets.tasks.shape), np.int64)
+        forward = self.ensemble.in_numpy()
+
+        def scores(inputs: np.ndarray) -> np.ndarray:
+            rows = inputs.reshape(len(inputs), -1, inputs.shape[-1])
+            return forward(self.standardise(torch.from_numpy(rows)).numpy())
+
         if not self.per_task:
-            needs = torch.from_numpy(sheets.needs).flatten(1).expand(self.count, -1, -1)
-            return self._scores(needs).view(*choices.shape, -1).argmax(-1).numpy()
+            needs = sheets.needs.reshape(1, len(sheets.needs), -1)
+            return np.asarray(scores(needs).reshape(*choices.shape, -1).argmax(-1))
         for place, inputs in enumerate(rounds(sheets.costs[None], sheets.tasks[None], choices)):
-            choices[..., place] = self._scores(torch.from_numpy(inputs))[..., 0].numpy().argmax(-1)
+            choices[..., place] = scores(inputs).reshape(inputs.shape[:-1]).argmax(-1)
         return choices
 
     def loss(self, sheets: Sheet, labels: np.ndarray) -> Tensor:

@@ -1,7 +1,8 @@
 """MHDNNL's heterogeneous networks: MLPs of different widths, evaluated together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -26,3 +27,16 @@ class Ensemble(nn.Module):
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             values = torch.baddbmm(bias, values.relu_() if layer else values, weight)
         return values
+
+    def in_numpy(self) -> Callable[[np.ndarray], np.ndarray]:
+        """`forward` without gradients, and twice as fast on the few rows of one decision."""
+        arrays = [tensor.detach().numpy() for tensor in self.parameters()]
+        layers = list(zip(arrays[: len(self.weights)], arrays[len(self.weights) :], strict=True))
+
+        def forward(values: np.ndarray) -> np.ndarray:
+            for layer, (weight, bias) in enumerate(layers):
+                values = (np.maximum(values, 0, out=values) if layer else values) @ weight
+                values += bias
+            return values
+
+        return forward
