@@ -1,4 +1,5 @@
 # Each learner trains once for each pool, over all the gaps, at a reduced budget.
+# socrates and scarl must also learn where tasks go, so they get more of it.
 name: masa_fig6
 description: MASA paper, Figure 6; pools of 1 to 10 DAGs
 
@@ -25,8 +26,8 @@ schedulers:
   - met
   - {name: masa,     train: &budget {iterations: 40, episodes: 32, across: workload.arrivals.mean_gap}}
   - {name: decima,   train: *budget}
-  - {name: socrates, train: *budget}
-  - {name: scarl,    train: *budget}
+  - {name: socrates, train: {<<: *budget, iterations: 160}}
+  - {name: scarl,    train: {<<: *budget, iterations: 80}}
 metrics: [mean_jet]
 seeds: 3
 trace: false

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from soc_sim.plots.panels import GRID, TEXT_SIZE
-from soc_sim.plots.style import colours, literal, new_figure
+from soc_sim.plots.style import colours, fitted, literal, new_figure
 
 MOST_COLUMNS = 6
 _QUANTITIES = {
@@ -31,9 +31,10 @@ def learning_curves(curves: Curves, schedulers: Sequence[str], objective: str) -
     width = max(5.5, 0.8 + 2.3 * len(titles))
     figure = new_figure(width, 0.9 + 1.8 * len(rows), layout="constrained")
     grid = figure.subplots(len(rows), len(titles), sharex="col", squeeze=False)
+    room = width / len(titles) - 0.6
     colour = colours(schedulers)
     for column, title in enumerate(titles):
-        grid[0, column].set_title(literal(title), fontsize=TEXT_SIZE + 1)
+        grid[0, column].set_title(fitted(title, TEXT_SIZE + 1, room), fontsize=TEXT_SIZE + 1)
         grid[-1, column].set_xlabel("iteration", fontsize=TEXT_SIZE)
         for axes, name in zip(grid[:, column], rows, strict=True):
             for scheduler, frame in curves[title].items():
