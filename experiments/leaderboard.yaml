@@ -30,7 +30,7 @@ schedulers:
   - round_robin
   - random
 metrics: [mean_jet, bound_gap, decision_seconds]
-seeds: 3
+seeds: 10
 trace: false
 
 sweep:

@@ -7,7 +7,14 @@ from typing import NamedTuple
 from soc_sim.interface import Assign, Event, JobAdmitted, View
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.planning import admitted_jobs
-from soc_sim.schedulers.ranks import RANK_TOLERANCE, PerGraph, graph_order, mean_times, upward_ranks
+from soc_sim.schedulers.ranks import (
+    RANK_TOLERANCE,
+    PerGraph,
+    first_least,
+    graph_order,
+    mean_times,
+    upward_ranks,
+)
 
 
 class CpopPlan(NamedTuple):
@@ -42,7 +49,7 @@ def cpop_plan(graph: Graph, view: View) -> CpopPlan:
     priorities = [up + down for up, down in zip(upward, downward, strict=True)]
     path = _critical_path(graph, upward, view)
     totals = [sum(column) for column in zip(*(graph.times[task] for task in path), strict=True)]
-    pinned = dict.fromkeys(path, totals.index(min(totals))) if min(totals) < inf else {}
+    pinned = dict.fromkeys(path, first_least(totals)) if min(totals) < inf else {}
     return CpopPlan(graph_order(graph, priorities), pinned)
 
 

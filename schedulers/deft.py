@@ -5,6 +5,7 @@ from itertools import count
 from math import inf
 
 from soc_sim.interface import Action, Assign, Duplicate, Event, JobAdmitted, Resource, Task, View
+from soc_sim.model.fields import CLEARLY_LESS
 from soc_sim.schedulers.planning import admitted_jobs
 from soc_sim.schedulers.ranks import PerGraph, upward_rank_order
 
@@ -38,10 +39,10 @@ def deft_choice(task: Task, view: View) -> tuple[Resource, float, Task | None]:
     if graph.parents[task.index]:
         for resource in view.candidates(task):
             run_time = times[resource.index]
-            if view.free_at(resource) + run_time >= best_finish:
+            if view.free_at(resource) + run_time >= best_finish * CLEARLY_LESS:
                 continue
             parent, start = _copy_last_input(task, resource, view)
-            if start + run_time < best_finish:
+            if start + run_time < best_finish * CLEARLY_LESS:
                 best_resource, best_finish, copied = resource, start + run_time, parent
     return best_resource, best_finish, copied
 

@@ -21,17 +21,23 @@ class EarliestTaskFirst:
         return _by_resource(ready, view) if many_on_pes else _by_task(ready, view)
 
 
+def _rounded(time: float) -> float:
+    """Times that differ only by rounding become equal, so that a heap can break their tie."""
+    return float(f"{time:.13g}")
+
+
 def _by_task(ready: Sequence[Task], view: View) -> Iterator[Assign]:
     # An assignment never brings another task's finish forward, so old entries are lower bounds.
     bounds = [(-inf, number) for number in range(len(ready))]
     while bounds:
         bound, number = bounds[0]
         slot = view.best_slot(ready[number])
-        if slot.finish <= bound or len(bounds) == 1:
+        finish = _rounded(slot.finish)
+        if finish <= bound or len(bounds) == 1:
             heappop(bounds)
             yield Assign(ready[number], slot.resource)
         else:
-            heapreplace(bounds, (slot.finish, number))
+            heapreplace(bounds, (finish, number))
 
 
 def _by_resource(ready: Sequence[Task], view: View) -> Iterator[Assign]:
@@ -57,7 +63,9 @@ class _Contest:
         for number, task in enumerate(ready):
             if (run_time := view.run_time(task, resource)) < inf:
                 inputs_at = view.inputs_at(task, resource)
-                self._by_finish.append((inputs_at + run_time, number, inputs_at, run_time))
+                self._by_finish.append(
+                    (_rounded(inputs_at + run_time), number, inputs_at, run_time)
+                )
         heapify(self._by_finish)
 
     def winner(self, free: float, placed: set[int]) -> tuple[float, int]:
@@ -69,5 +77,5 @@ class _Contest:
             heappop(supplied)
         return min(
             waiting[0][:2] if waiting else (inf, 0),
-            (free + supplied[0][0], supplied[0][1]) if supplied else (inf, 0),
+            (_rounded(free + supplied[0][0]), supplied[0][1]) if supplied else (inf, 0),
         )

@@ -57,7 +57,8 @@ class Mopso(Reporting):
 
         sizes = np.full(len(job.tasks), len(view.resources))
         front = pareto_front(evaluate, sizes, view.rng, *self._budget)
-        clusters = self._choose(job, front, (batch.latency_weight, batch.energy_weight))
+        weights = (batch.latency_weight, batch.energy_weight)
+        clusters = self._choose(job, front, weights, batch.units_per_second)
         return (
             Assign(task, view.resources[k]) for task, k in zip(job.tasks, clusters, strict=True)
         )
@@ -69,8 +70,10 @@ class Mopso(Reporting):
         for index in mappings.order:
             yield Assign(job.tasks[index], view.candidates(job.tasks[index])[choices[index]])
 
-    def _choose(self, job: Job, front: Front, weights: tuple[float, float]) -> list[int]:
+    def _choose(
+        self, job: Job, front: Front, weights: tuple[float, float], time_scale: float = 1
+    ) -> list[int]:
         best = int((front.objectives @ weights).argmin())
-        for number, point in enumerate(front.objectives.tolist()):
-            self._fronts.fromlist([job.id, *point, number == best])
+        for number, (latency, energy) in enumerate(front.objectives.tolist()):
+            self._fronts.fromlist([job.id, latency * time_scale, energy, number == best])
         return list(front.positions[best].tolist())

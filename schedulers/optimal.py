@@ -15,7 +15,8 @@ from soc_sim.schedulers.planning import admitted_jobs
 from soc_sim.schedulers.reporting import Reporting
 
 MOST_TASKS = 500
-_ROUNDING = 1e-9
+# Times that are not finite decimals lose up to a tick each, which is no real gap.
+_ROUNDING = 1e-6
 
 
 class Optimal(Reporting):

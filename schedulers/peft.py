@@ -8,7 +8,7 @@ import numpy as np
 from soc_sim.interface import Assign, Event, JobAdmitted, View
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.planning import admitted_jobs
-from soc_sim.schedulers.ranks import PerGraph, graph_order
+from soc_sim.schedulers.ranks import PerGraph, first_least, graph_order
 
 
 class PeftPlan(NamedTuple):
@@ -30,7 +30,7 @@ class Peft:
                 task, onward = job.tasks[index], costs[index]
                 slots = [view.best_slot(task, (pe,), True) for pe in view.candidates(task)]
                 totals = [slot.finish + onward[slot.resource.index] for slot in slots]
-                slot = slots[totals.index(min(totals))]
+                slot = slots[first_least(totals)]
                 yield Assign(task, slot.resource, slot.before)
 
 

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 from soc_sim.interface import Task, View
+from soc_sim.model.fields import CLEARLY_LESS
 from soc_sim.model.graph import Graph
 
 T = TypeVar("T")
@@ -26,6 +27,12 @@ class PerGraph(Generic[T]):
         if graph not in self._known:
             self._known[graph] = self._compute(graph, view)
         return self._known[graph]
+
+
+def first_least(times: Sequence[float]) -> int:
+    """Where the least time is, with no say for rounding in a tie."""
+    least = min(times)
+    return next(index for index, time in enumerate(times) if time * CLEARLY_LESS <= least)
 
 
 def mean_times(graph: Graph) -> list[float]:

@@ -126,7 +126,7 @@ def scenario_of(platform: Source, workload: Source, objective: object = None) ->
     )
     tree: PlacedDict = References().inline("", given, _ARGUMENTS)
     scenario = load_scenario(tree)
-    _warn(suspicions(scenario, tree), InputWarning)
+    _warn(suspicions(scenario, tree, {}), InputWarning)
     return scenario
 
 

@@ -203,3 +203,14 @@ def test_a_cluster_study_sweeps_checks_and_reproduces(cli):
     costs = results.compare().query("metric == 'cost' and scheduler == 'eft'")
     assert costs["mean"].is_monotonic_decreasing
     assert (costs.difference < 0).all()
+
+
+def test_the_pareto_front_is_in_the_platforms_unit():
+    run = simulate(cloud(("east", "west"), time_unit="ms"), BATCH, "mopso")
+    assert list(run.pareto.query("chosen")["latency"]) == [4000]
+
+
+def test_a_cluster_with_no_power_gets_a_warning():
+    platform = {**cloud(), "clusters": {"east": CLUSTER, "west": {"speed": 1e11}}}
+    with pytest.warns(soc_sim.InputWarning, match="no energy for west"):
+        simulate(platform, BATCH, "eft")

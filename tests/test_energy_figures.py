@@ -76,7 +76,7 @@ def test_the_front_is_the_first_jobs_beside_every_schedulers_result():
     results = cloud_study(count=2, time_unit="ms", schedulers=["round_robin", "mopso"])
     axes = results.plot_metric("pareto_front").axes[0]
     front = results.run("mopso").pareto.query("job == 0").sort_values("latency")
-    points = front[["latency", "energy"]].to_numpy() * (1000, 1)
+    points = front[["latency", "energy"]].to_numpy()
     assert drawn(axes, "front")[0].get_xydata() == pytest.approx(points)
     assert drawn(axes, "chosen")[0].get_xydata() == pytest.approx(points[front["chosen"]])
     for dot, name in zip(drawn(axes, "achieved"), ("round_robin", "mopso"), strict=True):

@@ -67,3 +67,8 @@ def test_decisions_use_the_same_function_that_training_fits():
         torch.nn.init.normal_(bias)
     expected = ensemble(rows).detach().numpy()
     assert ensemble.in_numpy()(rows.numpy()) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_training_that_ends_before_its_first_update_says_so():
+    brief = {"name": "mhdnnl", "train": {"preset": "paper", "iterations": 3}}
+    assert simulate(generated(4, 3), WORKLOAD, brief).summary["trained_on"] == "nothing"

@@ -114,7 +114,7 @@ class PlainEtf:
     def decide(self, events, view):
         while view.ready:
             pairs = [(task, r) for task in view.ready for r in view.candidates(task)]
-            yield Assign(*min(pairs, key=lambda pair: view.finish_time(*pair)))
+            yield Assign(*min(pairs, key=lambda pair: round(view.finish_time(*pair), 9)))
 
 
 @pytest.mark.parametrize("many_tasks", [0, math.inf])

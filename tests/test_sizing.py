@@ -66,3 +66,20 @@ def test_dropping_jobs_does_not_meet_a_latency_limit():
 def test_a_question_with_no_answer_is_refused(change, message):
     with pytest.raises(InputError, match=message):
         soc_sim.run({**EXPERIMENT, **change})
+
+
+def test_cases_of_the_platform_are_rival_designs(cli):
+    cases = {f"{n} of them": {"platform.pes.acc.count": n} for n in (0, 2, 4)}
+    with pytest.warns(soc_sim.InputWarning, match="infeasible"):
+        designs = soc_sim.run({**EXPERIMENT, "sweep": {"case": cases}}).designs
+    assert list(designs.best) == [False, True, False]
+
+
+def test_a_design_that_keeps_up_only_by_pausing_is_neither_best_nor_on_the_front():
+    arrivals = {"process": "periodic", "gap": 9.5}
+    workload = {**EXPERIMENT["workload"], "arrivals": arrivals, "jobs": 30, "when_full": "pause"}
+    count, capacity = "platform.pes.acc.count", "workload.capacity"
+    experiment = {**EXPERIMENT, "workload": workload, "sweep": {count: [2], capacity: [1, 2]}}
+    designs = soc_sim.run(experiment).designs
+    assert list(designs.verdict) == ["pauses its source", "meets"]
+    assert list(designs.pareto) == list(designs.best) == [False, True]

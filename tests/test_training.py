@@ -75,8 +75,8 @@ def test_an_experiment_trains_for_each_point_and_caches(cli, monkeypatch):
     experiment |= {"schedulers": schedulers, "sweep": {"workload.capacity": [1, 2]}}
     first = soc_sim.run(experiment, "out", workers=1).summary
     assert [text.split("capacity ")[1] for text in first.trained_on[:2]] == [
-        "1 (pause)",
-        "1 (pause), 2 (pause)",
+        "1 (pause); 3 PEs",
+        "1 (pause), 2 (pause); 3 PEs",
     ]
     kept = {path.name for path in Path("out/training").iterdir()}
     assert kept == {"capacity=1-scarl", "capacity=2-scarl", "once"}
@@ -202,3 +202,21 @@ def test_an_agent_earns_minus_its_jet_and_sees_the_same_as_a_scheduler():
     assert np.array_equal(seen[:21], seen[21:])
     env.reset()
     assert env.step(15)[4]["masked_action"]
+
+
+def test_train_false_is_not_taken_for_a_recipe():
+    with pytest.raises(InputError, match="leave 'train' out"):
+        simulate("classic_soc", "classic", {"name": "masa", "train": False})
+
+
+def test_training_across_a_sweep_leaves_out_its_infeasible_points():
+    experiment = {
+        "platform": {"pes": {"cpu": {}, "acc": {"accelerator": True}}},
+        "workload": {"apps": [{"tasks": {"t": {"time": {"acc": 1}}}}]},
+        "schedulers": [{"name": "scarl", "train": {**BRIEF, "across": "all"}}],
+        "sweep": {"platform.pes.acc.count": [0, 1, 2]},
+    }
+    with pytest.warns(soc_sim.InputWarning, match="infeasible"):
+        summary = soc_sim.run(experiment).summary
+    assert list(summary["status"]) == ["infeasible", "ok", "ok"]
+    assert summary["trained_on"][1].endswith("2, 3 PEs")

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numba import njit
 
+from soc_sim.model.fields import CLEARLY_LESS
+
 NONE = -1
 # An unsigned index spares numba its check for a negative one.
 _index: Any = np.uint64
@@ -420,13 +422,14 @@ def list_schedule(p: Problem, plan: Plan, biases: np.ndarray) -> None:
             ready = max(_inputs_at(p, plan, _index(task), pe), p.free[pe])
             after = last[pe]
             start, before = ready if after == NONE else max(ready, plan.finishes[after]), NONE
-            while after != NONE and starts[after] >= ready + duration:
+            while after != NONE and starts[after] >= (ready + duration) * CLEARLY_LESS:
                 ahead = previous[after]
                 opening = ready if ahead == NONE else max(ready, plan.finishes[ahead])
-                if opening + duration <= starts[after] and opening < plan.finishes[after]:
+                fits = (opening + duration) * CLEARLY_LESS <= starts[after]
+                if fits and opening < plan.finishes[after]:
                     start, before = opening, after
                 after = ahead
-            if start + duration + biases[task, pe] < least:
+            if start + duration + biases[task, pe] < least * CLEARLY_LESS:
                 least, here, follower = start + duration + biases[task, pe], pe, before
                 starts[task] = start
         plan.pins[task] = plan.pes[task] = here

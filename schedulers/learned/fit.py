@@ -45,7 +45,7 @@ class Training:
 
 
 def fit(training: Training, weights: Path, logs: Path, on_step: Callable[[Row], None]) -> Card:
-    """Writes the weights that validated best."""
+    """Writes the trained weights that validated best."""
     recipe = training.recipe
     logs.mkdir(parents=True, exist_ok=True)
     with one_thread(), closing(training.learner.trainer(recipe, training.scenarios)) as trainer:
@@ -53,7 +53,7 @@ def fit(training: Training, weights: Path, logs: Path, on_step: Callable[[Row], 
             scheduler=training.learner.name,
             shape=trainer.shape,
             recipe=recipe.model_dump(),
-            trained_on=training.trained_on,
+            trained_on=training.trained_on if recipe.updates_weights else "nothing",
         )
         best, curve = _resume(training, trainer, logs / CHECKPOINT)
         if not curve:
@@ -74,6 +74,7 @@ def fit(training: Training, weights: Path, logs: Path, on_step: Callable[[Row], 
     _write_curve(logs / CURVE, curve)
     kept = _best_row(curve)
     card.progress = {name: kept[name] for name in ("iteration", "tasks", "validation")}
+    card.progress["untrained"] = curve[0]["validation"]
     write_weights(weights, best, card)
     (logs / CHECKPOINT).unlink(missing_ok=True)
     return card

@@ -65,5 +65,4 @@ class Learner(Reporting, ABC):
         """Nothing means that it must be trained first."""
 
     def run_summary(self, as_planned: bool) -> dict[str, Any]:
-        trained = self.card.recipe.get("iterations") != 0
-        return {"trained_on": self.card.trained_on if trained else "nothing"}
+        return {"trained_on": self.card.trained_on}

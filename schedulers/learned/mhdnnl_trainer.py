@@ -60,6 +60,10 @@ class MhdnnlRecipe(Recipe):
     learning_rate: Positive = 0.005
     decay: bool = True
 
+    @property
+    def updates_weights(self) -> bool:
+        return self.iterations * self.steps >= min(self.threshold, self.memory)
+
 
 def best_proposals(
     networks: BatchNetworks, batches: Sequence[Batch]

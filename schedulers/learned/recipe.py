@@ -27,6 +27,10 @@ class Recipe(Model):
     iterations: Count = Field(100, le=10_000_000)
     validate_every: PositiveCount = 20
 
+    @property
+    def updates_weights(self) -> bool:
+        return self.iterations > 0
+
     @model_validator(mode="before")
     @classmethod
     def _fill_from_preset(cls, data: Any) -> Any:

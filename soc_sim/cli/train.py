@@ -56,6 +56,9 @@ def train_scheduler(source: str, name: str, out: Path, settings: list[str]) -> i
     draw_curves({"": {name: logs / CURVE}}, [name], training.scenarios[0], logs / "curve.png")
     best = card.progress
     print(f"Wrote {out}: validation {best['validation']:.4g}, at iteration {best['iteration']}.")
+    if best["iteration"] and best["validation"] >= best["untrained"]:
+        problem = f"that is no better than the untrained network's {best['untrained']:.4g}"
+        print(f"warning: {problem}; train for more iterations", file=sys.stderr)
     print(f"The learning curve and TensorBoard logs are in {logs}")
     return 0
 

@@ -14,6 +14,7 @@ from soc_sim.engine.gaps import Gaps
 from soc_sim.engine.hardware import Horizon
 from soc_sim.engine.pe import PE
 from soc_sim.engine.state import Copy, TaskState
+from soc_sim.model.fields import CLEARLY_LESS
 
 # Rebuilding at every decision would make long queues cost their square. Past this length, it
 # happens only as often as keeps the cost of a decision constant, and estimates lag a little.
@@ -102,14 +103,14 @@ class Forecast(Horizon):
         now, times = self.earliest, task.times
         sent, delays = self._inputs_everywhere(task)
         best_pe, best_start, best_finish, best_follower = among[0], inf, inf, None
-        follower = None
+        follower, to_beat = None, inf
         for pe in among:
             index = pe.index
             start = sent + delays[index]
             if start < now:
                 start = now
             duration = times[index]
-            if start + duration >= best_finish:
+            if start + duration >= to_beat:
                 continue
             if fill_gaps and start < pe.free and pe.queue:
                 start, follower = self._first_fit(pe, start, duration)
@@ -117,9 +118,9 @@ class Forecast(Horizon):
                 follower = None
                 if start < pe.free:
                     start = pe.free
-            if start + duration < best_finish:
+            if start + duration < to_beat:
                 best_pe, best_start, best_finish = pe, start, start + duration
-                best_follower = follower
+                best_follower, to_beat = follower, best_finish * CLEARLY_LESS
         return best_pe, best_start, best_finish, best_follower
 
     def _inputs_everywhere(self, task: TaskState) -> tuple[float, Sequence[float]]:
@@ -147,7 +148,8 @@ class Forecast(Horizon):
         return 0.0, latest
 
     def _first_fit(self, pe: PE, ready: float, duration: float) -> tuple[float, TaskState | None]:
-        if ready + duration > ready:
+        duration = (ready + duration) * CLEARLY_LESS - ready
+        if duration > 0:
             if pe.gaps is None:
                 pe.gaps = Gaps(self._idle_from(pe), pe.queue)
             fit = pe.gaps.first_fit(ready, duration) if pe.gaps else None

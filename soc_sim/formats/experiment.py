@@ -110,6 +110,11 @@ class Experiment:
         self.tree: PlacedDict = tree
         self.swept = list(self.settings.sweep or {})
         self._axes = [self._axis(path) for path in self.swept]
+        self.varied = {
+            name: {path for changes in axis.values() for path, _, _ in changes}
+            for name, axis in zip(self.swept, self._axes, strict=True)
+        }
+        """The paths that each swept name sets; only `case` has any but itself."""
         self.size = math.prod(map(len, self._axes))
         if self.size > MAX_SWEEP_POINTS:
             message = f"the sweep has {self.size:,} points, over the limit of {MAX_SWEEP_POINTS:,}"

@@ -1,29 +1,41 @@
 """Warnings about input that is valid, but probably not what was meant."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from soc_sim.errors import nearest, some
 from soc_sim.formats.tree import PlacedDict, locate
 from soc_sim.model.application import Application
+from soc_sim.model.cloud_scenario import CloudScenario
 from soc_sim.model.fields import KeyPath
-from soc_sim.model.random_dag import GeneratedApplication
+from soc_sim.model.random_dag import GeneratedApplication, RandomDag
 from soc_sim.model.scenario import AnyScenario, Scenario
 
 _MOST_UNUSED_KERNELS = 20
 
 Suspicion = tuple[KeyPath, str]
+Bandwidths = dict[RandomDag, float]
 
 
-def suspicions(scenario: AnyScenario, tree: PlacedDict, swept: Sequence[str] = ()) -> list[str]:
-    if not isinstance(scenario, Scenario):
-        return []
-    found = [*_workload(scenario, swept), *_platform(scenario)]
-    for index, app in enumerate(scenario.apps):
-        prefix = ("workload", "apps", index, "app")
-        found += [((*prefix, *path), text) for path, text in _misspelt_types(app, scenario)]
+def suspicions(scenario: AnyScenario, tree: PlacedDict, bandwidths: Bandwidths) -> list[str]:
+    """`bandwidths` is shared by the points of one sweep, and starts empty."""
+    if isinstance(scenario, Scenario):
+        found = [*_workload(scenario, bandwidths), *_platform(scenario)]
+        for index, app in enumerate(scenario.apps):
+            prefix = ("workload", "apps", index, "app")
+            found += [((*prefix, *path), text) for path, text in _misspelt_types(app, scenario)]
+    else:
+        found = list(_clusters(scenario))
     return [f"{locate(tree, path, tree.place)}: {text}" for path, text in found]
+
+
+def _clusters(scenario: CloudScenario) -> Iterator[Suspicion]:
+    clusters = scenario.platform.clusters
+    powers = {"compute_power", "transfer_power"}
+    without = [name for name, spec in clusters.items() if not powers & spec.model_fields_set]
+    if without and scenario.objective.energy:
+        problem = f"the cost counts no energy for {some(without)}"
+        yield ("platform", "clusters", without[0]), f"{problem}: no 'compute_power'"
 
 
 def _misspelt_types(app: Application, scenario: Scenario) -> Iterator[Suspicion]:
@@ -81,20 +93,20 @@ def _platform(scenario: Scenario) -> Iterator[Suspicion]:
             )
 
 
-def _workload(scenario: Scenario, swept: Sequence[str]) -> Iterator[Suspicion]:
+def _workload(scenario: Scenario, bandwidths: Bandwidths) -> Iterator[Suspicion]:
     workload = scenario.workload
     streams = workload.arrivals.process in ("poisson", "periodic") or len(workload.apps) > 1
     if streams and not (workload.jobs or workload.duration or workload.arrivals.rows):
         yield ("workload",), "only one job will arrive; give 'jobs' or 'duration' for more"
     if workload.when_full != "wait" and not workload.capacity:
         yield ("workload", "when_full"), "'when_full' has no effect without a 'capacity'"
-    varied = any(re.fullmatch(r"platform(\.interconnect(\.bandwidth)?)?", path) for path in swept)
     net = scenario.platform.interconnect
     for index, entry in enumerate(workload.apps):
         if not isinstance(entry.app, GeneratedApplication):
             continue
         spec, path = entry.app.random_dag, ("workload", "apps", index)
-        if varied and not spec.bandwidth:
+        bandwidth = spec.bandwidth_on(scenario.platform)
+        if bandwidths.setdefault(spec, bandwidth) != bandwidth:
             message = "random_dag scales its volumes with the swept bandwidth, to keep its ccr"
             yield path, f"{message}; give it a 'bandwidth' of its own"
         if spec.ccr and "ccr" in spec.model_fields_set and not (net.bandwidth or net.links):

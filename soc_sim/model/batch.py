@@ -22,6 +22,8 @@ class Batch:
     compute_power: np.ndarray
     latency_weight: float
     energy_weight: float
+    units_per_second: float
+    """The platform's time units in a second."""
 
     def latency_and_energy(self, assignments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Under fixed sharing, for any array whose last axis holds each task's cluster."""

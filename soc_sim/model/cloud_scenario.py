@@ -68,7 +68,8 @@ class CloudScenario:
         arrays = (queues, data, cycles, upload, compute, self._transfer_power, self._compute_power)
         for array in arrays:
             array.flags.writeable = False
-        return Batch(*arrays, self.objective.latency, self.objective.energy)
+        units = convert_time(1.0, "s", self.platform.time_unit)
+        return Batch(*arrays, self.objective.latency, self.objective.energy, units)
 
     def graph(self, batch: Batch) -> Graph:
         """Tasks are named after their queue: q1.0, q1.1, ..."""
@@ -77,7 +78,7 @@ class CloudScenario:
         for queue in map(queues.__getitem__, batch.queues.tolist()):
             names.append(f"{queue}.{seen[queue]}")
             seen[queue] += 1
-        alone = (batch.upload + batch.compute) * convert_time(1.0, "s", self.platform.time_unit)
+        alone = (batch.upload + batch.compute) * batch.units_per_second
         times, no_edges = tuple(map(tuple, alone.tolist())), ((),) * len(names)
         order = tuple(range(len(names)))
         return Graph("batch", tuple(names), no_edges, no_edges, times, order, None, batch)

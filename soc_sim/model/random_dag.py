@@ -25,7 +25,7 @@ MOST_PARENTS = 3
 class RandomDag(Model):
     tasks: PositiveCount = Field(10, le=MAX_TASKS)
     seed: Count = 0
-    ccr: NonNegative = Field(1.0, description="Mean transfer time over mean run time.")
+    ccr: NonNegative = Field(1.0, description="Mean transfer time over mean run time at speed 1.")
     shape: Positive = Field(1.0, description="Above 1 is wide, below 1 is deep.")
     heterogeneity: NonNegative = Field(
         0.5, lt=2, description="The range of a task's times over PE types, as a share of its mean."
@@ -34,6 +34,11 @@ class RandomDag(Model):
     bandwidth: Positive | None = Field(
         None, description="The bandwidth at which 'ccr' holds. Default: the platform's."
     )
+
+    def bandwidth_on(self, platform: Platform) -> float:
+        net = platform.interconnect
+        links = [link.bandwidth for link in net.links if link.bandwidth]
+        return self.bandwidth or net.bandwidth or fmean(links or [1])
 
 
 class GeneratedApplication(Model):
@@ -46,10 +51,8 @@ class GeneratedApplication(Model):
         spec = self.random_dag
         # Only random() is used: Python keeps its sequence the same in every release.
         shape, timing = random.Random(2 * spec.seed), random.Random(2 * spec.seed + 1)
-        bandwidth = spec.bandwidth or platform.interconnect.bandwidth or 1
         general = {name: kind for name, kind in platform.pes.items() if not kind.accelerator}
-        slowness = fmean(1 / kind.speed for kind in general.values()) if general else 1
-        mean_volume = spec.ccr * spec.mean_time * slowness * bandwidth
+        mean_volume = spec.ccr * spec.mean_time * spec.bandwidth_on(platform)
         tasks: dict[str, Any] = {}
         above: range = range(0)
         for layer in _layers(spec, shape):

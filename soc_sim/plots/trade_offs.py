@@ -1,6 +1,7 @@
 """Scatter plots of one figure against another: designs, and quality against decision time."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -98,9 +99,17 @@ def quality_against_time(
             shown = frame.loc[frame["quality"] <= top, "quality"]
             room = 0.15 * (shown.max() - shown.min()) or 1
             axes.set_ylim(shown.min() - room / 3, shown.max() + room)
-            note = literal(f"off the top: {', '.join(above)}", 56)
+            lines = textwrap.wrap(f"off the top: {', '.join(above)}", 46, max_lines=3)
+            note = "\n".join(literal(line, 46) for line in lines)
             axes.text(
-                0.02, 0.99, note, transform=axes.transAxes, va="top", fontsize=6.5, color=MUTED
+                0.98,
+                0.99,
+                note,
+                transform=axes.transAxes,
+                ha="right",
+                va="top",
+                fontsize=6.5,
+                color=MUTED,
             )
     keys = {
         literal(name, 16): _key(marker[name], colour[name], colour[name]) for name in schedulers

@@ -1,7 +1,7 @@
 """Sizing: which designs meet the constraints, which is best, and which are worth considering."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,9 @@ from soc_sim.results.metric_names import describe, short_names
 from soc_sim.results.tables import Table, number
 
 MEETS = "meets"
+
+Varied = Mapping[str, Collection[str]]
+"""The paths that each swept name sets."""
 
 
 def latency_metric(sizing: Sizing) -> str:
@@ -25,30 +28,35 @@ def sizing_metrics(sizing: Sizing) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def conditions(swept: Sequence[str]) -> list[str]:
-    """Swept paths that are not the designer's to choose, so each value has its own best."""
-    return [path for path in swept if not path.startswith(("platform", "schedulers"))]
+def conditions(varied: Varied) -> list[str]:
+    """Swept names that are not the designer's to choose, so each value has its own best."""
+    return [
+        name
+        for name, paths in varied.items()
+        if not all(path.startswith(("platform", "schedulers")) for path in paths)
+    ]
 
 
 def designs(
-    summary: pd.DataFrame, comparison: pd.DataFrame, swept: Sequence[str], sizing: Sizing
+    summary: pd.DataFrame, comparison: pd.DataFrame, varied: Varied, sizing: Sizing
 ) -> pd.DataFrame:
     """A row for each sweep point and scheduler."""
-    keys, metrics = [*swept, "scheduler"], sizing_metrics(sizing)
+    keys, metrics = [*varied, "scheduler"], sizing_metrics(sizing)
     figures = {
         tuple(row[key] for key in (*keys, "metric")): (row["mean"], row["ci95"])
         for row in comparison.to_dict("records")
     }
-    rows = []
+    rows, comparable = [], []
     for key, runs in summary.groupby(keys, sort=False, dropna=False):
         own = {name: figures.get((*key, name), (math.nan, math.nan)) for name in metrics}
         verdict, doubtful = _verdict(runs, own, sizing)
         means = {name: mean for name, (mean, _) in own.items()}
         identity = dict(zip(keys, key, strict=True))
         rows.append({**identity, **means, "verdict": verdict, "within_noise": doubtful})
+        comparable.append(not _flattery(runs, sizing))
     table = pd.DataFrame(rows).assign(pareto=False, best=False)
-    fixed = conditions(swept)
-    for _, group in table.groupby(fixed, sort=False) if fixed else [((), table)]:
+    fixed, rivals = conditions(varied), table[comparable]
+    for _, group in rivals.groupby(fixed, sort=False) if fixed else [((), rivals)]:
         trade_off = (
             group[["area", latency_metric(sizing), "energy"]].dropna(axis=1, how="all").dropna()
         )
@@ -58,8 +66,8 @@ def designs(
     return table
 
 
-def designs_table(table: pd.DataFrame, swept: Sequence[str], sizing: Sizing, unit: str) -> Table:
-    keys, names = [*swept, "scheduler"], {**short_names(swept), "scheduler": "scheduler"}
+def designs_table(table: pd.DataFrame, varied: Varied, sizing: Sizing, unit: str) -> Table:
+    keys, names = [*varied, "scheduler"], {**short_names(list(varied)), "scheduler": "scheduler"}
     metrics = [name for name in sizing_metrics(sizing) if table[name].notna().any()]
     rows, notes = [], []
     for design in table.to_dict("records"):
@@ -74,7 +82,7 @@ def designs_table(table: pd.DataFrame, swept: Sequence[str], sizing: Sizing, uni
         )
         if design["best"]:
             notes.append(_named(design, {key: names[key] for key in keys}, sizing.minimise, unit))
-    fixed = conditions(swept)
+    fixed = conditions(varied)
     if len(notes) < (len(table[fixed].drop_duplicates()) if fixed else 1):
         notes.append("No design meets the constraints" + (" in the other cases." if notes else "."))
     if table["within_noise"].any():
@@ -112,9 +120,19 @@ def _verdict(
     ]
     if broken:
         return f"breaks {' and '.join(broken)}", set(broken) <= set(doubtful)
-    if runs["overloaded"].any() and not sizing.allow_overload:
-        return "overloaded", False
+    if flattery := _flattery(runs, sizing):
+        return flattery, False
     return MEETS, bool(doubtful)
+
+
+def _flattery(runs: pd.DataFrame, sizing: Sizing) -> str:
+    """Why a design's figures look better than it is. Even a short pause moves later deadlines."""
+    finished = runs[runs["status"] == "ok"]
+    if sizing.allow_overload or finished.empty:
+        return ""
+    if finished["overloaded"].any():
+        return "overloaded"
+    return "pauses its source" if finished["paused_share"].any() else ""
 
 
 def _within(value: float, limit: Limit) -> bool:

@@ -3,7 +3,6 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from soc_sim.model.fields import convert_time
 from soc_sim.plots.pareto import pareto_figure
 from soc_sim.plots.study_runs import StudyRuns
 from soc_sim.study.results import Results
@@ -29,9 +28,8 @@ def first_front(results: Results, runs: StudyRuns) -> Figure:
     )
     if achieved["energy"].isna().all():
         raise NothingToDraw("a Pareto front needs energy; give the platform's PEs 'power'")
-    scale = convert_time(1.0, "s", runs.time_unit) if runs.on_clusters else 1
     fronts = {
-        name: table[table["job"] == job].assign(jet=lambda rows: rows["latency"] * scale)
+        name: table[table["job"] == job].assign(jet=lambda rows: rows["latency"])
         for name, table in tables.items()
     }
     (point,), _ = runs.groups(rivals, runs.swept, 1)

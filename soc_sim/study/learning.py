@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from soc_sim.errors import some, unknown
+from soc_sim.errors import InfeasibleError, some, unknown
 from soc_sim.formats.experiment import Point
 from soc_sim.formats.tree import PlacedDict
 from soc_sim.formats.validation import located
-from soc_sim.model.scenario import AnyScenario
+from soc_sim.model.scenario import AnyScenario, Scenario
 from soc_sim.study.attachments import Attachment
 from soc_sim.study.fingerprint import digest, scenario_digest
 from soc_sim.study.plugins import Plugin
@@ -57,11 +57,22 @@ class Trainings:
         request = digest(learner.name, recipe.model_dump(), fixed)
         if request not in self._known:
             alike = [n for n, p in enumerate(self._points) if fixed.items() <= p.values.items()]
-            scenarios = {scenario_digest(s := self._scenario(number)): s for number in alike}
+            scenarios = {scenario_digest(each): each for each in self._feasible(alike)}
             key = digest(learner.name, recipe.model_dump(), list(scenarios))
             setups = list(scenarios.values())
             self._known[request] = Training(learner, recipe, setups, _describe(setups), key)
         return self._known[request]
+
+    def _feasible(self, points: Sequence[int]) -> list[AnyScenario]:
+        scenarios, errors = [], []
+        for point in points:
+            try:
+                scenarios.append(self._scenario(point))
+            except InfeasibleError as error:
+                errors.append(error)
+        if not scenarios:
+            raise errors[0]
+        return scenarios
 
     def _across(self, settings: PlacedDict, across_all: bool) -> list[str]:
         """The swept paths that one set of weights is to cover."""
@@ -102,10 +113,17 @@ def _describe(scenarios: Sequence[AnyScenario]) -> str:
     workloads = [scenario.workload for scenario in scenarios]
     gaps = each(f"{gap:g}" for w in workloads if (gap := w.arrivals.mean_gap or w.arrivals.gap))
     capacities = each(f"{w.capacity} ({w.when_full})" for w in workloads if w.capacity)
+    chips = [scenario for scenario in scenarios if isinstance(scenario, Scenario)]
+    sizes = each(str(len(chip.machine.names)) for chip in chips)
+    noises = each(f"{w.noise.cv:g}" for w in workloads if w.noise)
+    shared = any(chip.platform.interconnect.model == "shared" for chip in chips)
     parts = [
         f"{each(name for scenario in scenarios for name in scenario.app_names)}"
         f" on {each(scenario.platform.name for scenario in scenarios)}",
         gaps and f"gap {gaps}",
         capacities and f"capacity {capacities}",
+        sizes and f"{sizes} PEs",
+        noises and f"noise {noises}",
+        "shared interconnect" if shared else "",
     ]
     return "; ".join(filter(None, parts))

@@ -10,7 +10,7 @@ from soc_sim.results.tables import (
     time_unit,
 )
 from soc_sim.results.typeset import latex, markdown
-from soc_sim.study.results import Results, shown_metrics, sizing_of
+from soc_sim.study.results import Results, shown_metrics, sizing_of, varied_by
 from soc_sim.study.store import Store
 
 _DISTRIBUTION = ("p50_latency", "p95_latency", "p99_latency", "throughput", "utilisation")
@@ -24,7 +24,7 @@ def tables_of(results: Results) -> list[Table]:
     if comparison.empty:
         return tables
     if sizing := sizing_of(results):
-        tables.insert(0, designs_table(results.designs, swept, sizing, unit))
+        tables.insert(0, designs_table(results.designs, varied_by(results), sizing, unit))
     tables.append(breakdown_table(comparison, swept, unit))
     tables.append(figures_table("Tails and load", comparison, swept, _DISTRIBUTION, unit))
     if results.apps["app"].nunique() > 1:

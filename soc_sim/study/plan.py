@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from soc_sim.errors import InfeasibleError, unknown
 from soc_sim.formats.experiment import MAX_RUNS, Experiment, Setting
-from soc_sim.formats.suspicions import suspicions
+from soc_sim.formats.suspicions import Bandwidths, suspicions
 from soc_sim.model.scenario import AnyScenario
 from soc_sim.results.metric_names import METRICS, short_names
 from soc_sim.results.metrics import area_of
@@ -47,8 +47,11 @@ class Plan:
         loader = PluginLoader(carried)
         self.carried = loader.carried
         warnings: dict[str, None] = {}
+        bandwidths: Bandwidths = {}
         units = set()
-        varies_platform = any(path.startswith("platform") for path in experiment.swept)
+        varies_platform = any(
+            path.startswith("platform") for paths in experiment.varied.values() for path in paths
+        )
         self.infeasible: dict[int, str] = {}
         """For each point whose platform cannot run the workload, the reason."""
         for index, point in enumerate(self.points):
@@ -66,7 +69,7 @@ class Plan:
                 self._cells += [(index, "infeasible", 0, plugin) for plugin in plugins]
                 continue
             units.add(scenario.platform.time_unit)
-            warnings.update(dict.fromkeys(suspicions(scenario, point.tree, experiment.swept)))
+            warnings.update(dict.fromkeys(suspicions(scenario, point.tree, bandwidths)))
             inputs, tasks = (
                 digest(scenario_digest(scenario), settings.trace),
                 _expected_tasks(scenario),

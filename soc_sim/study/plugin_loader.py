@@ -154,9 +154,10 @@ def _take_recipe(entry: PlacedDict, options: dict[str, Any]) -> PlacedDict | Non
     if "weights" in options:
         return None
     place = entry.places.get("train", entry.place)
-    train = options.pop("train", None) or PlacedDict(place)
+    train = options.pop("train", None)
+    train = PlacedDict(place) if train is None else train
     if not isinstance(train, PlacedDict):
-        raise place.error("'train' takes a mapping, such as {} or {iterations: 50}")
+        raise place.error("leave 'train' out, or give a mapping such as {} or {iterations: 50}")
     train = train.clone()
     if "preset" in options:
         train.put("preset", options.pop("preset"), entry.places["preset"])

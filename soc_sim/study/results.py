@@ -14,7 +14,7 @@ from soc_sim.errors import InputError, unknown
 from soc_sim.formats.experiment import Experiment, Point
 from soc_sim.model.sizing import Sizing
 from soc_sim.results.csv_tables import read_csv
-from soc_sim.results.designs import designs
+from soc_sim.results.designs import Varied, designs
 from soc_sim.results.metric_names import short_names
 from soc_sim.results.outcome import DETAILS
 from soc_sim.results.statistics import compare
@@ -66,7 +66,7 @@ class Results:
         """With `sizing`: a row for each sweep point and scheduler, with its verdict."""
         if (sizing := sizing_of(self)) is None:
             raise InputError(f"the experiment {self.name!r} has no 'sizing'")
-        return designs(self.summary, self.compare(), self.swept, sizing)
+        return designs(self.summary, self.compare(), varied_by(self), sizing)
 
     def compare(self, baseline: str | None = None, *, by_app: bool = False) -> pd.DataFrame:
         """Means over seeds with 95% intervals, and paired differences from the baseline."""
@@ -145,8 +145,12 @@ class Results:
         return file
 
     @cached_property
+    def _experiment(self) -> Experiment:
+        return Experiment(self._manifest.tree(self.folder / MANIFEST))
+
+    @cached_property
     def _points(self) -> list[Point]:
-        return list(Experiment(self._manifest.tree(self.folder / MANIFEST)).points())
+        return list(self._experiment.points())
 
     def _stored(self, name: str) -> StoredRun:
         if name in self._runs:
@@ -195,6 +199,10 @@ def first_runs(results: Results) -> list[str]:
 def sizing_of(results: Results) -> Sizing | None:
     written = results._manifest.experiment.get("sizing")
     return None if written is None else Sizing.model_validate(written)
+
+
+def varied_by(results: Results) -> Varied:
+    return results._experiment.varied
 
 
 def shown_metrics(results: Results) -> list[str]:

@@ -9,7 +9,7 @@ from soc_sim.plots.trade_offs import design_front, quality_against_time
 from soc_sim.results.designs import MEETS, conditions, latency_metric
 from soc_sim.results.metric_names import describe, short_names
 from soc_sim.results.tables import time_unit
-from soc_sim.study.results import Results, shown_metrics, sizing_of
+from soc_sim.study.results import Results, shown_metrics, sizing_of, varied_by
 from soc_sim.study.traces import NothingToDraw
 
 
@@ -19,7 +19,7 @@ def designs_figure(results: Results) -> Figure:
         raise NothingToDraw(
             "this figure needs 'sizing' in the experiment, and an 'area' on its PEs"
         )
-    fixed, latency = conditions(results.swept), latency_metric(sizing)
+    fixed, latency = conditions(varied_by(results)), latency_metric(sizing)
     table = results.designs.dropna(subset=["area", latency])
     chosen = [
         key
