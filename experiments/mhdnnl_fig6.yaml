@@ -17,8 +17,8 @@ schedulers:
   - mhdnnl
   - {name: mhdnnl, label: mhdnnl-paper, preset: paper}
 metrics: [cost, mean_jet, mean_job_energy, cost_evaluations, decision_seconds]
-seeds: 2
+seeds: 5
 trace: false
 
 sweep:
-  platform.random_cloud.clusters: [3, 5, 7, 9, 12]
+  platform.random_cloud.clusters: [3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
