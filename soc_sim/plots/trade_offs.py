@@ -46,7 +46,7 @@ def design_front(panels: Mapping[str, pd.DataFrame], labels: tuple[str, str, str
         for number, row in enumerate(named.itertuples()):
             side: dict[str, Any] = (
                 {"va": "bottom", "xytext": (0, 9)}
-                if number % 2
+                if number % 2 == 0
                 else {"va": "top", "xytext": (0, -9)}
             )
             place = (row.area, row.latency)
