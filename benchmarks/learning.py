@@ -1,12 +1,16 @@
 """How fast the learners train, and how fast MHDNNL trains and decides."""
 
 import os
+from statistics import fmean
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 import soc_sim
 from benchmarks.common import Scorecard, timed, timeout_seconds
 from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.study.study import load_plan
+
+RIVALS = ("mhdnnl", "mopso")
 
 
 def timeouts_per_training_task() -> dict[str, float]:
@@ -16,12 +20,19 @@ def timeouts_per_training_task() -> dict[str, float]:
         training = run.plugin.training
         assert training is not None
         trainer, late = training.learner.trainer(training.recipe, training.scenarios), 100
+        seconds = tasks = 0.0
+        yardsticks = []
         with one_thread():
             trainer.step(0)
-            rows = []
-            seconds = timed(lambda: rows.extend(trainer.step(late + n) for n in range(5)))  # noqa: B023
-        yardstick = min(timeout_seconds() for _ in range(3))
-        costs[run.plugin.label] = seconds / sum(row["tasks"] for row in rows) / yardstick
+            # Taken in turns, so that a machine's slow spells fall on both.
+            for iteration in range(late, late + 10):
+                yardsticks.append(timeout_seconds())
+                began = perf_counter()
+                tasks += trainer.step(iteration)["tasks"]
+                seconds += perf_counter() - began
+        costs[f"{run.plugin.label} ({tasks / seconds:,.0f} a second)"] = (
+            seconds / tasks / fmean(yardsticks)
+        )
     return costs
 
 
@@ -34,10 +45,11 @@ if __name__ == "__main__":
             system = {"random_cloud": {"queues": queues}}, {"random_batches": {"count": 100}}
             training = timed(lambda: soc_sim.simulate(*system, "mhdnnl"))  # noqa: B023
             card.at_most(f"seconds to train mhdnnl, {queues} queues", training, 60)
-            network, swarm = (
-                soc_sim.simulate(*system, name).summary["decision_seconds"]
-                for name in ("mhdnnl", "mopso")
-            )
+            rounds = [
+                [soc_sim.simulate(*system, name).summary["decision_seconds"] for name in RIVALS]
+                for _ in range(3)
+            ]
+            network, swarm = map(min, zip(*rounds, strict=True))
             card.at_least(
                 f"mhdnnl's decisions against mopso's, {queues} queues", swarm / network, 20
             )
