@@ -47,11 +47,16 @@ def wall_seconds(platform: Any, workload: Any, scheduler: Any) -> float:
     return float(soc_sim.simulate(platform, workload, scheduler).summary["wall_seconds"])
 
 
+def best_in_turns(*timings: Callable[[], float], rounds: int = 3) -> list[float]:
+    """The least of each. Taking turns lets a machine's slow spells fall on all alike."""
+    taken = [[timing() for timing in timings] for _ in range(rounds)]
+    return [min(times) for times in zip(*taken, strict=True)]
+
+
 def tenfold(small: Callable[[], float], large: Callable[[], float]) -> float:
-    """The ratio of two times. Ten small runs last as long as a large one, so a machine's slow
-    spells fall on both alike, and the best of three rounds leaves most of them out."""
-    rounds = [(fmean(small() for _ in range(10)), large()) for _ in range(3)]
-    return min(big for _, big in rounds) / min(little for little, _ in rounds)
+    """The ratio of two times. Ten small runs last as long as a large one, so both meet noise."""
+    little, big = best_in_turns(lambda: fmean(small() for _ in range(10)), large)
+    return big / little
 
 
 class Scorecard:

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from benchmarks.common import Scorecard, radio_mix, tenfold, wall_seconds
+from benchmarks.common import Scorecard, best_in_turns, radio_mix, tenfold, wall_seconds
 from soc_sim.formats.bundled import bundled
 
 
@@ -31,11 +31,11 @@ def fan_out_seconds(transfers: int, scheduler: str) -> float:
 if __name__ == "__main__":
     card = Scorecard()
     for name in ("eft", "heft"):
-        rounds = [
-            [wall_seconds(ds3_soc(model), radio_mix(1000), name) for model in ("shared", "ideal")]
-            for _ in range(5)
-        ]
-        shared, ideal = map(min, zip(*rounds, strict=True))
+        shared, ideal = best_in_turns(
+            partial(wall_seconds, ds3_soc("shared"), radio_mix(1000), name),
+            partial(wall_seconds, ds3_soc("ideal"), radio_mix(1000), name),
+            rounds=5,
+        )
         card.at_most(f"shared against ideal on the radio mix, {name}", shared / ideal, 3)
         ratio = tenfold(partial(fan_out_seconds, 500, name), partial(fan_out_seconds, 5000, name))
         card.at_most(f"time for 10 times the concurrent transfers, {name}", ratio, 15)

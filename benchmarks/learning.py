@@ -1,16 +1,20 @@
 """How fast the learners train, and how fast MHDNNL trains and decides."""
 
 import os
+from functools import partial
 from statistics import fmean
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import Any
 
 import soc_sim
-from benchmarks.common import Scorecard, timed, timeout_seconds
+from benchmarks.common import Scorecard, best_in_turns, timed, timeout_seconds
 from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.study.study import load_plan
 
-RIVALS = ("mhdnnl", "mopso")
+
+def decision_seconds(platform: Any, workload: Any, scheduler: str) -> float:
+    return float(soc_sim.simulate(platform, workload, scheduler).summary["decision_seconds"])
 
 
 def timeouts_per_training_task() -> dict[str, float]:
@@ -45,11 +49,9 @@ if __name__ == "__main__":
             system = {"random_cloud": {"queues": queues}}, {"random_batches": {"count": 100}}
             training = timed(lambda: soc_sim.simulate(*system, "mhdnnl"))  # noqa: B023
             card.at_most(f"seconds to train mhdnnl, {queues} queues", training, 60)
-            rounds = [
-                [soc_sim.simulate(*system, name).summary["decision_seconds"] for name in RIVALS]
-                for _ in range(3)
-            ]
-            network, swarm = map(min, zip(*rounds, strict=True))
+            network, swarm = best_in_turns(
+                *(partial(decision_seconds, *system, name) for name in ("mhdnnl", "mopso"))
+            )
             card.at_least(
                 f"mhdnnl's decisions against mopso's, {queues} queues", swarm / network, 20
             )

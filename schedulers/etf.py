@@ -32,8 +32,7 @@ def _by_task(ready: Sequence[Task], view: View) -> Iterator[Assign]:
     while bounds:
         bound, number = bounds[0]
         slot = view.best_slot(ready[number])
-        finish = _rounded(slot.finish)
-        if finish <= bound or len(bounds) == 1:
+        if len(bounds) == 1 or (finish := _rounded(slot.finish)) <= bound:
             heappop(bounds)
             yield Assign(ready[number], slot.resource)
         else:

@@ -11,7 +11,6 @@ from soc_sim.engine.state import Copy, Station, TaskState
 from soc_sim.interface import TaskStarted
 from soc_sim.model.batch import Batch
 from soc_sim.model.cloud_scenario import CloudScenario
-from soc_sim.model.fields import convert_time
 
 
 class Cluster(Station):
@@ -26,7 +25,6 @@ class Cluster(Station):
         self.energy = 0.0
         self._clock = clock
         self._board = board
-        self._units_per_second = convert_time(1.0, "s", scenario.platform.time_unit)
         self._processor = SharedRate(clock, 1.0, self._computed)
         self._links: dict[int, SharedRate] = {}
         self._uploads: Counter[int] = Counter()
@@ -37,8 +35,8 @@ class Cluster(Station):
         upload, compute = batch.upload.item(cell), batch.compute.item(cell)
         return (
             batch.queues.item(task.index),
-            upload * self._units_per_second,
-            compute * self._units_per_second,
+            upload * batch.units_per_second,
+            compute * batch.units_per_second,
         )
 
     def expected_times(self, task: TaskState, joining: bool) -> tuple[float, float]:
@@ -49,7 +47,7 @@ class Cluster(Station):
     def expected_energy(self, task: TaskState) -> float:
         upload, compute = self.expected_times(task, joining=not task.copy_on(self))
         spent = upload * self._spec.transfer_power + compute * self._spec.compute_power
-        return spent / self._units_per_second
+        return spent / cast(Batch, task.job.graph.batch).units_per_second
 
     def take(self, copy: Copy) -> None:
         queue, _, compute = self.work(copy.task)

@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 # Far above any real time, volume or speed, and low enough that no product of them overflows.
 LARGEST_NUMBER = 1e30
 # A time beats another only if it is below this share of it, so that 0.3 ties with 0.1 + 0.2.
+# anneal's kernel compiles it in, so after a change, clear numba's cache.
 CLEARLY_LESS = 1 - 1e-13
 
 KeyPath = tuple[str | int, ...]

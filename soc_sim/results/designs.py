@@ -49,11 +49,12 @@ def designs(
     rows, comparable = [], []
     for key, runs in summary.groupby(keys, sort=False, dropna=False):
         own = {name: figures.get((*key, name), (math.nan, math.nan)) for name in metrics}
-        verdict, doubtful = _verdict(runs, own, sizing)
+        flattery = _flattery(runs, sizing)
+        verdict, doubtful = _verdict(runs, own, sizing, flattery)
         means = {name: mean for name, (mean, _) in own.items()}
         identity = dict(zip(keys, key, strict=True))
         rows.append({**identity, **means, "verdict": verdict, "within_noise": doubtful})
-        comparable.append(not _flattery(runs, sizing))
+        comparable.append(not flattery)
     table = pd.DataFrame(rows).assign(pareto=False, best=False)
     fixed, rivals = conditions(varied), table[comparable]
     for _, group in rivals.groupby(fixed, sort=False) if fixed else [((), rivals)]:
@@ -101,7 +102,7 @@ def _named(design: dict[str, Any], names: dict[str, str], minimised: str, unit: 
 
 
 def _verdict(
-    runs: pd.DataFrame, figures: dict[str, tuple[float, float]], sizing: Sizing
+    runs: pd.DataFrame, figures: dict[str, tuple[float, float]], sizing: Sizing, flattery: str
 ) -> tuple[str, bool]:
     for status in runs["status"]:
         if status != "ok":
@@ -120,7 +121,7 @@ def _verdict(
     ]
     if broken:
         return f"breaks {' and '.join(broken)}", set(broken) <= set(doubtful)
-    if flattery := _flattery(runs, sizing):
+    if flattery:
         return flattery, False
     return MEETS, bool(doubtful)
 

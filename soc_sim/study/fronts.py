@@ -29,7 +29,7 @@ def first_front(results: Results, runs: StudyRuns) -> Figure:
     if achieved["energy"].isna().all():
         raise NothingToDraw("a Pareto front needs energy; give the platform's PEs 'power'")
     fronts = {
-        name: table[table["job"] == job].assign(jet=lambda rows: rows["latency"])
+        name: table[table["job"] == job].rename(columns={"latency": "jet"})
         for name, table in tables.items()
     }
     (point,), _ = runs.groups(rivals, runs.swept, 1)
