@@ -19,8 +19,10 @@ from soc_sim.interface import (
     Scheduler,
     Task,
     View,
+    is_unassigned,
 )
 from soc_sim.model.batch import Batch
+from soc_sim.model.graph import Graph
 
 NewScheduler = Callable[[], Scheduler]
 """An option of this type is written as an entry of `schedulers` is."""
@@ -32,13 +34,13 @@ def admitted_jobs(events: Sequence[Event]) -> list[Job]:
 
 def joined_midway(jobs: Sequence[Job]) -> list[Job]:
     """Those that another scheduler began, as happens on a fork."""
-    return [job for job in jobs if any(t.status not in ("blocked", "ready") for t in job.tasks)]
+    return [job for job in jobs if not all(map(is_unassigned, job.tasks))]
 
 
 def complete_greedily(jobs: Sequence[Job], view: View) -> Iterator[Assign]:
     """Puts each unassigned task of those jobs where it finishes first."""
     for task in (job.tasks[index] for job in jobs for index in job.graph.order):
-        if task.status in ("blocked", "ready"):
+        if is_unassigned(task):
             yield Assign(task, view.in_ticks.best_slot(task).resource)
 
 
@@ -52,13 +54,15 @@ def retract_unstarted(view: View) -> list[Retract]:
     ]
 
 
-def is_unassigned(task: Task) -> bool:
-    return task.status in ("blocked", "ready")
-
-
 def unassigned_tasks(view: View) -> Iterator[Task]:
     for job in view.jobs:
         yield from filter(is_unassigned, job.tasks)
+
+
+def edge_list(graph: Graph) -> tuple[np.ndarray, list[float]]:
+    """Rows of (parent, child), and the volume of each."""
+    edges = [(p, child, v) for child, parents in enumerate(graph.parents) for p, v in parents]
+    return np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2), [e[2] for e in edges]
 
 
 def requeue(

@@ -89,6 +89,10 @@ class Task(Protocol):
         """`blocked` and `ready` tasks are unassigned; otherwise its furthest copy decides."""
 
 
+def is_unassigned(task: Task) -> bool:
+    return task.status in ("blocked", "ready")
+
+
 class Execution(Protocol):
     """One copy of a task on one resource. Its times are estimates until they have happened."""
 

@@ -12,6 +12,7 @@ from soc_sim.interface import (
     TaskReady,
     View,
     WakeUp,
+    is_unassigned,
 )
 
 
@@ -29,7 +30,7 @@ def heard_by(scheduler: Scheduler, events: Sequence[Event]) -> list[Event]:
 
 def still_open(actions: Iterable[Action], view: View) -> Iterator[Action]:
     for action in actions:
-        if isinstance(action, Assign) and action.task.status not in ("blocked", "ready"):
+        if isinstance(action, Assign) and not is_unassigned(action.task):
             continue
         if isinstance(action, Duplicate) and any(
             copy.resource is action.resource for copy in view.executions(action.task)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from math import inf
 
-from soc_sim.interface import Action, Assign, Event, Job, JobAdmitted, Retract, View
+from soc_sim.interface import Action, Assign, Event, Job, JobAdmitted, Retract, View, is_unassigned
 from soc_sim.schedulers.heuristics.ranks import PerGraph, upward_rank_order
 from soc_sim.schedulers.planning import admitted_jobs
 
@@ -28,7 +28,7 @@ class EarliestDeadlineFirst:
         # The last placed goes first, which lets the engine undo its forecast instead of redoing it.
         yield from (Retract(copy.task, copy.resource) for copy in reversed(copies))
         for task in tasks:
-            if task.status in ("blocked", "ready"):
+            if is_unassigned(task):
                 slot = view.in_ticks.best_slot(task, fill_gaps=True)
                 yield Assign(task, slot.resource, slot.before)
 

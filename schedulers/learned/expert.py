@@ -5,6 +5,7 @@ from typing import Any
 
 from soc_sim.interface import Scheduler, Task, View
 from soc_sim.schedulers.learned.graph_observation import may_assign
+from soc_sim.schedulers.planning import unassigned_tasks
 
 # An action cannot express a duplicate.
 EXPERT_OPTIONS: Mapping[str, Mapping[str, Any]] = {"anneal": {"duplicate": False}}
@@ -34,18 +35,14 @@ class Expert:
                 if copies[0].resource.index != pe:
                     return False
                 del self._plan[task]
-        return len(self._plan) == len(_unassigned(view))
+        return len(self._plan) == len(list(unassigned_tasks(view)))
 
     def _played_out(self, view: View) -> dict[Task, int]:
         fork = view.fork()
         fork.run(self._new_scheduler())
         firsts = {
             task: min(fork.view.executions(fork.own(task)), key=lambda copy: copy.finish)
-            for task in _unassigned(view)
+            for task in unassigned_tasks(view)
         }
         in_order = sorted(firsts, key=lambda task: (firsts[task].start, firsts[task].finish))
         return {task: firsts[task].resource.index for task in in_order}
-
-
-def _unassigned(view: View) -> list[Task]:
-    return [task for job in view.jobs for task in job.tasks if task.status in ("blocked", "ready")]

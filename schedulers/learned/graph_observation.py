@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from soc_sim.errors import InputError
-from soc_sim.interface import Job, Task, View
+from soc_sim.interface import Job, Task, View, is_unassigned
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.ranks import PerGraph, mean_ticks, optimistic_ticks, upward_ticks
+from soc_sim.schedulers.learned.graph_features import STATUSES
+from soc_sim.schedulers.planning import edge_list
 
-STATUSES = ("blocked", "ready", "queued", "running", "done")
 TASK_FEATURES = (
     *STATUSES,
     "may_assign",
@@ -42,11 +43,6 @@ class Encoded(NamedTuple):
     tasks: list[Task]
     """The task of each row."""
 
-    def pair(self, action: int) -> tuple[Task, int]:
-        """The task and the PE's index that a place in the flattened mask stands for."""
-        row, pe = divmod(action, self.arrays["mask"].shape[1])
-        return self.tasks[row], pe
-
 
 class _Fixed(NamedTuple):
     times: np.ndarray
@@ -58,20 +54,19 @@ class _Fixed(NamedTuple):
 
 
 def _fixed(graph: Graph, view: View) -> _Fixed:
-    edges = [(p, child, v) for child, parents in enumerate(graph.parents) for p, v in parents]
+    edges, volumes = edge_list(graph)
     return _Fixed(
         np.column_stack([mean_ticks(graph), graph.tick_table.min(1), upward_ticks(graph)]),
         optimistic_ticks(graph),
-        np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2),
-        np.array([graph.routes.mean_delay(volume) for _, _, volume in edges]),
-        graph.routes.delay_table([volume for _, _, volume in edges]),
+        edges,
+        np.array([graph.routes.mean_delay(volume) for volume in volumes]),
+        graph.routes.delay_table(volumes),
     )
 
 
 def may_assign(task: Task) -> bool:
     """Whether it is unassigned and all its parents are assigned."""
-    unassigned = ("blocked", "ready")
-    return task.status in unassigned and not any(p.status in unassigned for p in task.parents)
+    return is_unassigned(task) and not any(map(is_unassigned, task.parents))
 
 
 class GraphEncoder:
@@ -113,7 +108,7 @@ class GraphEncoder:
         shown: list[Job] = []
         tasks = edges = 0
         for job in sorted(view.jobs, key=lambda job: not only or job is not only.job):
-            if not any(task.status in ("blocked", "ready") for task in job.tasks):
+            if not any(map(is_unassigned, job.tasks)):
                 continue
             tasks, edges = tasks + len(job.tasks), edges + len(self._fixed(job.graph, view).edges)
             if tasks > (self._max_tasks or inf) or edges > (self._max_edges or inf):

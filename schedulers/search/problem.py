@@ -12,6 +12,7 @@ from soc_sim.interface import Assign, Execution, Job, Task, View
 from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole_array
 from soc_sim.schedulers.heuristics.ranks import PerGraph
+from soc_sim.schedulers.planning import edge_list
 from soc_sim.schedulers.search.timer import Plan, Problem, evaluate, new_timer
 
 
@@ -142,12 +143,12 @@ def _graph_arrays(graph: Graph, view: View) -> _GraphArrays:
     tails = [0.0] * len(least)
     for task in reversed(graph.order):
         tails[task] = max((least[c] + tails[c] for c, _ in graph.children[task]), default=0.0)
-    edges = [(p, child, v) for child, parents in enumerate(graph.parents) for p, v in parents]
+    edges, volumes = edge_list(graph)
     return _GraphArrays(
         graph.tick_table,
         np.array(tails),
-        np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2),
-        graph.routes.delay_table([volume for _, _, volume in edges]),
+        edges,
+        graph.routes.delay_table(volumes),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from soc_sim.errors import InputError
-from soc_sim.interface import Action, Assign, Duplicate, Event, JobAdmitted, View
+from soc_sim.interface import Action, Assign, Duplicate, Event, JobAdmitted, View, is_unassigned
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.schedulers.planning import NewScheduler, admitted_jobs
 from soc_sim.schedulers.reporting import Reporting
@@ -48,5 +48,5 @@ class TableReplay(Reporting):
         for job in admitted_jobs(events):
             for index, pe in self._tables[job.app]:
                 task = job.tasks[index]
-                kind = Assign if task.status in ("blocked", "ready") else Duplicate
+                kind = Assign if is_unassigned(task) else Duplicate
                 yield kind(task, view.resources[pe])

@@ -18,6 +18,7 @@ from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.graph_observation import GraphEncoder
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
+from soc_sim.schedulers.planning import unassigned_tasks
 
 Arrays = dict[str, np.ndarray]
 
@@ -71,7 +72,7 @@ class PairPolicy(Policy):
         self._encoder = GraphEncoder()
 
     def act(self, view: View) -> ActionStream:
-        while any(task.status in ("blocked", "ready") for job in view.jobs for task in job.tasks):
+        while any(unassigned_tasks(view)):
             arrays, shown = self._encoder.encode(view)
             seen = _sparse(arrays)
             rows, pes = seen["pair_index"].tolist()
