@@ -73,21 +73,25 @@ class GraphPolicy(Policy):
         tasks = list(view.ready)
         options: list[int] = []
         while tasks:
-            choice = 0
+            choice, places = 0, []
             if len(tasks) > 1:
                 if not options or (self.rich and len(tasks) <= _MOST_TASKS_TO_LOOK_AGAIN):
-                    seen, options = self._observe(tasks, view), list(range(len(tasks)))
+                    places = [self.place(task, view) for task in tasks] if self.rich else []
+                    seen, options = self._observe(tasks, places, view), list(range(len(tasks)))
                 choice = yield Decision(seen, options, tasks)
                 options = options[:choice] + options[choice + 1 :]
             task, tasks = tasks[choice], tasks[:choice] + tasks[choice + 1 :]
-            resource, _, copied = self.place(task, view)
+            resource, _, copied = places[choice] if places else self.place(task, view)
             if copied is not None:
                 yield Duplicate(copied, resource)
             yield Assign(task, resource)
 
-    def _observe(self, ready: Sequence[Task], view: View) -> GraphObservation:
+    def _observe(
+        self, ready: Sequence[Task], places: Sequence[Placement], view: View
+    ) -> GraphObservation:
         jobs, now = view.jobs, view.now
         features = {job: self.features(job.graph, view) for job in jobs}
+        ranks = [features[task.job].ranks[task.index] for task in ready]
         first = dict(zip(jobs, accumulate([0, *(len(job.tasks) for job in jobs)]), strict=False))
         return GraphObservation(
             list(features.values()),
@@ -95,43 +99,8 @@ class GraphPolicy(Policy):
             [now - job.admitted for job in jobs],
             time_scale(list(features.values())),
             [first[task.job] + task.index for task in ready],
-            self._outlooks(ready, [features[t.job].ranks[t.index] for t in ready], view),
+            _outlooks(ready, places, ranks, view) if self.rich else [],
         )
-
-    def _outlooks(
-        self, ready: Sequence[Task], ranks: list[float], view: View
-    ) -> list[tuple[float, ...]]:
-        if not self.rich:
-            return []
-        now = view.now
-        places = [self.place(task, view) for task in ready]
-        earliest, highest = min(finish for _, finish, _ in places), max(ranks)
-        backlog = sum(view.free_at(pe) - now for pe in view.resources) / len(view.resources)
-        wanted = [resource for resource, _, _ in places]
-        outlooks: list[tuple[float, ...]] = []
-        for task, rank, (resource, finish, copied) in zip(ready, ranks, places, strict=True):
-            times = task.job.graph.times[task.index]
-            run_time, free = times[resource.index], view.free_at(resource)
-            others = [pe for pe in view.candidates(task) if pe is not resource]
-            elsewhere = view.best_slot(task, others).finish if others else finish + run_time
-            outlooks.append(
-                (
-                    finish - now,
-                    finish - earliest,
-                    rank - highest,
-                    run_time,
-                    run_time - min(times),
-                    finish - run_time - free,
-                    free - now,
-                    elsewhere - finish,
-                    backlog,
-                    # The rest are counts, not times.
-                    copied is not None,
-                    wanted.count(resource) - 1,
-                    len(ready),
-                )
-            )
-        return outlooks
 
     def collate(self, observations: Sequence[GraphObservation]) -> GraphBatch:
         features = [each for seen in observations for each in seen.features]
@@ -188,6 +157,40 @@ class GraphPolicy(Policy):
         parts = [nodes[batch.ready], y[job], z[batch.observation_of_job[job]], outlooks]
         scores: Tensor = scorer(torch.cat(parts, 1))[:, 0]
         return scores.new_zeros(batch.layout.shape).masked_scatter(batch.layout, scores)
+
+
+def _outlooks(
+    ready: Sequence[Task], places: Sequence[Placement], ranks: list[float], view: View
+) -> list[tuple[float, ...]]:
+    now, exact, time = view.now, view.in_ticks, ready[0].job.graph.timebase.time
+    wanted, finishes, _ = zip(*places, strict=True)
+    earliest, highest = min(finishes), max(ranks)
+    free_at = [view.free_at(pe) for pe in view.resources]
+    backlog = sum([free - now for free in free_at]) / len(free_at)
+    outlooks: list[tuple[float, ...]] = []
+    for task, rank, (resource, finish, copied) in zip(ready, ranks, places, strict=True):
+        times = task.job.graph.times[task.index]
+        run_time, free = times[resource.index], free_at[resource.index]
+        others = [pe for pe in view.candidates(task) if pe is not resource]
+        elsewhere = time(exact.best_slot(task, others).finish) if others else finish + run_time
+        outlooks.append(
+            (
+                finish - now,
+                finish - earliest,
+                rank - highest,
+                run_time,
+                run_time - min(times),
+                finish - run_time - free,
+                free - now,
+                elsewhere - finish,
+                backlog,
+                # The rest are counts, not times.
+                copied is not None,
+                wanted.count(resource) - 1,
+                len(ready),
+            )
+        )
+    return outlooks
 
 
 def _squash(times: np.ndarray) -> np.ndarray:
