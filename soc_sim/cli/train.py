@@ -57,7 +57,7 @@ def train_scheduler(source: str, name: str, out: Path, settings: list[str]) -> i
         again = "start again" if training.learner.works_untrained else "resume"
         print(f"Interrupted. Run the same command to {again}.", file=sys.stderr)
         return INTERRUPTED
-    draw_curves({"": {name: logs / CURVE}}, [name], [training], logs / "curve.png")
+    draw_curves({"": {name: [logs / CURVE]}}, [name], [training], logs / "curve.png")
     best = metadata.progress
     print(f"Wrote {out}: validation {best['validation']:.4g}, at iteration {best['iteration']}.")
     sign = describe(training.recipe.objective(training.scenarios[0])).sign

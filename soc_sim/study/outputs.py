@@ -70,34 +70,30 @@ def write_figures(results: Results, store: Store) -> None:
 
 def keep_training(study: Study, store: Store, draw: bool) -> None:
     """Copies each training's weights and curve out of the cache, which users may clear."""
-    covered: dict[tuple[str, Path], set[int]] = {}
+    covered: dict[tuple[str, str, Path], set[int]] = {}
     for run in study.runs:
         if training := run.plugin.training:
-            label = run.plugin.label + run.plugin.training_suffix
-            covered.setdefault((label, folder_of(training)), set()).add(run.point)
+            key = run.plugin.label, run.plugin.training_suffix, folder_of(training)
+            covered.setdefault(key, set()).add(run.point)
     names = short_names(study.experiment.swept)
-    curves: dict[str, dict[str, Path]] = {}
-    for (label, folder), points in covered.items():
+    curves: dict[str, dict[str, list[Path]]] = {}
+    for (label, suffix, folder), points in covered.items():
         first, *others = (study.values_for(number, label) for number in sorted(points))
         common = {p: value for p, value in first.items() if all(o[p] == value for o in others)}
-        with store.staged(f"training/{run_stem(common, label)}") as staging:
+        with store.staged(f"training/{run_stem(common, label)}{suffix}") as staging:
             staging.mkdir()
             for name in (WEIGHTS, CURVE):
                 shutil.copyfile(folder / name, staging / name)
         title = ", ".join(f"{names[path]} {value}" for path, value in common.items())
-        curves.setdefault(title, {})[label] = folder / CURVE
+        curves.setdefault(title, {}).setdefault(label, []).append(folder / CURVE)
     if curves and draw:
         with store.staged("figures/training.png") as path:
-            draw_curves(
-                curves,
-                list(dict.fromkeys([*study.labels, *(label for label, _ in covered)])),
-                filter(None, (run.plugin.training for run in study.runs)),
-                path,
-            )
+            trainings = filter(None, (run.plugin.training for run in study.runs))
+            draw_curves(curves, study.labels, trainings, path)
 
 
 def draw_curves(
-    curves: Mapping[str, Mapping[str, Path]],
+    curves: Mapping[str, Mapping[str, Sequence[Path]]],
     labels: Sequence[str],
     trainings: Iterable[Training],
     path: Path,
@@ -106,8 +102,8 @@ def draw_curves(
     from soc_sim.plots.style import save
 
     frames = {
-        title: {label: pd.read_csv(file) for label, file in files.items()}
-        for title, files in curves.items()
+        title: {label: [pd.read_csv(file) for file in files] for label, files in panel.items()}
+        for title, panel in curves.items()
     }
     firsts = [(training.recipe, training.scenarios[0]) for training in trainings]
     names = (describe(r.objective(first)).label(first.platform.time_unit) for r, first in firsts)

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from soc_sim.plots.charts.panels import Legend, finish_constrained
 from soc_sim.plots.charts.study_runs import spread
@@ -17,37 +19,53 @@ _QUANTITIES = {
     "loss": "loss",
     "entropy": "entropy (nats)",
 }
+_PROGRESS = {"iteration": "iteration", "tasks": "tasks simulated"}
 
-TrainingLogs = Mapping[str, Mapping[str, pd.DataFrame]]
-"""Panel title, then scheduler: its curve.csv."""
+TrainingLogs = Mapping[str, Mapping[str, Sequence[pd.DataFrame]]]
+"""Panel title, then scheduler: the curve.csv of each of its trainings."""
 
 
 def learning_curves(curves: TrainingLogs, schedulers: Sequence[str], objective: str) -> Figure:
-    frames = [frame for panel in curves.values() for frame in panel.values()]
-    rows = [name for name in _QUANTITIES if any(name in frame for frame in frames)]
+    trainings = [frames for panel in curves.values() for frames in panel.values()]
+    rows = [(name, "iteration") for name in _QUANTITIES if any(name in f[0] for f in trainings)]
+    if any(len(panel) > 1 for panel in curves.values()):
+        # One recipe's iteration may be many times the work of another's.
+        rows.insert(1, ("validation", "tasks"))
     titles = spread(list(curves), _MOST_COLUMNS)
     width = max(5.5, 0.8 + 2.3 * len(titles))
-    figure = new_figure(width, 0.9 + 1.8 * len(rows), layout="constrained")
-    grid = figure.subplots(len(rows), len(titles), sharex="col", squeeze=False)
+    figure = new_figure(width, 0.7 + 2 * len(rows), layout="constrained")
+    grid = figure.subplots(len(rows), len(titles), squeeze=False)
     room = width / len(titles) - 0.6
     colour = colours(schedulers)
     for column, title in enumerate(titles):
         grid[0, column].set_title(fitted(title, TEXT_SIZE + 1, room), fontsize=TEXT_SIZE + 1)
-        grid[-1, column].set_xlabel("iteration", fontsize=TEXT_SIZE)
-        for axes, name in zip(grid[:, column], rows, strict=True):
-            for scheduler, frame in curves[title].items():
-                if name in frame:
-                    known = frame.dropna(subset=name)
-                    dots = "." if name == "validation" and len(known) < 40 else ""
-                    axes.plot(
-                        known["iteration"], known[name], color=colour[scheduler], lw=1, marker=dots
-                    )
-    for axes, name in zip(grid[:, 0], rows, strict=True):
+        for axes, (name, progress) in zip(grid[:, column], rows, strict=True):
+            for scheduler, frames in curves[title].items():
+                if name in frames[0]:
+                    _draw(axes, frames, name, progress, colour[scheduler])
+            axes.set_xlabel(_PROGRESS[progress], fontsize=TEXT_SIZE)
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    for axes, (name, _) in zip(grid[:, 0], rows, strict=True):
         label = f"validation\n{objective}" if name == "validation" else _QUANTITIES[name]
         axes.set_ylabel(label, fontsize=TEXT_SIZE)
     drawn = [name for name in schedulers if any(name in panel for panel in curves.values())]
     legend: Legend = [(literal(name, 24), Line2D([], [], color=colour[name])) for name in drawn]
-    note = f"{len(titles)} of {len(curves)} sweep points; training/ has every curve."
-    columns = min(len(drawn), int(width / 1.3))
-    finish_constrained(figure, legend, columns, note if len(titles) < len(curves) else "")
+    notes = []
+    if any(len(frames) > 1 for frames in trainings):
+        notes.append("A line is the mean of the trainings, and its band their range.")
+    if len(titles) < len(curves):
+        notes.append(f"{len(titles)} of {len(curves)} sweep points; training/ has every curve.")
+    finish_constrained(figure, legend, min(len(drawn), int(width / 1.3)), "\n".join(notes))
     return figure
+
+
+def _draw(
+    axes: Axes, frames: Sequence[pd.DataFrame], name: str, progress: str, colour: str
+) -> None:
+    steps = pd.concat(frames).dropna(subset=name).groupby("iteration")
+    x, y = steps[progress].mean(), steps[name]
+    dots = "." if name == "validation" and len(x) < 40 else ""
+    axes.plot(x, y.mean(), color=colour, lw=1, marker=dots)
+    if len(frames) > 1:
+        axes.fill_between(x, y.min(), y.max(), color=colour, alpha=0.15, lw=0)

@@ -1,0 +1,28 @@
+"""Learning curves of one training and of several."""
+
+import pandas as pd
+
+from soc_sim.plots.charts.learning_curves import learning_curves
+
+
+def curve(tasks, validation):
+    return pd.DataFrame({"iteration": [0, 1, 2], "tasks": tasks, "validation": validation})
+
+
+def test_the_trainings_of_one_scheduler_make_one_line_within_their_range():
+    twice = [curve([0, 10, 20], [9, None, 5]), curve([0, 20, 40], [7, None, 1])]
+    once = [curve([0, 100, 200], [8, 6, 4])]
+    figure = learning_curves({"": {"twice": twice, "once": once}}, ["twice", "once"], "JET")
+    by_iteration, by_work = figure.axes
+    assert by_iteration.lines[0].get_xydata().tolist() == [[0, 8], [2, 3]]
+    assert by_work.get_xlabel() == "tasks simulated"
+    assert [line.get_xdata().tolist() for line in by_work.lines] == [[0, 30], [0, 100, 200]]
+    (band,) = by_iteration.collections
+    assert set(map(tuple, band.get_paths()[0].vertices)) == {(0, 7), (0, 9), (2, 1), (2, 5)}
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["twice", "once"]
+
+
+def test_a_lone_training_is_drawn_against_iterations_only():
+    figure = learning_curves({"": {"once": [curve([0, 5, 9], [8, 6, 4])]}}, ["once"], "JET")
+    assert [axes.get_xlabel() for axes in figure.axes] == ["iteration"]
+    assert not figure.axes[0].collections
