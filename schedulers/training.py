@@ -46,6 +46,11 @@ class Recipe(Model):
             raise Invalid(unknown("preset", preset, ["default", *cls.presets]), "preset")
         return {**cls.presets.get(preset, {}), **data}
 
+    @property
+    def idle_keys(self) -> Mapping[str, str]:
+        """The keys that do nothing beside the other settings, each with the reason."""
+        return {}
+
     def objective(self, scenario: Scenario) -> str:
         """The metric that validation measures."""
         return scenario.objective_metric

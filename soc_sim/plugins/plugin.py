@@ -112,10 +112,16 @@ class Plugin:
             raise self.place.error(str(error)) from None
 
     def warnings(self, scenario: Scenario) -> list[str]:
-        """Of a bundled scheduler's files, and of a governor that would have nothing to do."""
+        """Of a bundled scheduler's files, and of settings that would have nothing to do."""
         found = [text for plugin in self.inner.values() for text in plugin.warnings(scenario)]
         if self.code.is_bundled and self.files and isinstance(self._sample, Reporting):
             found += self._sample.warnings
+        if self.train and self.training:
+            found += [
+                f"{self.train.places[key]}: {key!r} does nothing, since {reason}"
+                for key, reason in self.training.recipe.idle_keys.items()
+                if key in self.train
+            ]
         return found + self._idle_governor(scenario)
 
     def _idle_governor(self, scenario: Scenario) -> list[str]:

@@ -73,15 +73,14 @@ class DecimaNetwork(GraphPolicy):
 def decima_returns(
     episodes: Sequence[Episode], recipe: GraphRecipe, policy: Policy
 ) -> list[np.ndarray]:
-    """Episodes on the same arrivals are each other's baseline, job by job."""
+    """Episodes on the same arrivals are each other's baseline, job by job. The baseline of an
+    episode that stands alone is the mean JET."""
     mean = mean_jet(episodes) or 1.0
-    if len(episodes) == 1:
-        return [_jet_returns(episodes[0], mean, mean)]
     groups = [list(group) for _, group in groupby(episodes, lambda episode: episode.config.seed)]
     return [
         _jet_returns(episode, usual, mean)
         for group in groups
-        for episode, usual in zip(group, _usual_jets(group), strict=True)
+        for episode, usual in zip(group, _usual_jets(group) if group[1:] else [mean], strict=True)
     ]
 
 

@@ -58,10 +58,21 @@ class MasaRecipe(GraphRecipe):
     reward: Annotated[Literal["job_time", "completions"], AnyCase] = "job_time"
     rda: bool = True
     discount: NonNegative = Field(0.98, le=1)
+    shared_arrivals: PositiveCount = Field(8, le=1024)
+
+    @property
+    def rewards_whole_jobs(self) -> bool:
+        return self.reward == "job_time" and self.rda
 
     @property
     def group_size(self) -> int:
-        return 8 if self.reward == "job_time" and self.rda else 1
+        return self.shared_arrivals if self.rewards_whole_jobs else 1
+
+    @property
+    def idle_keys(self) -> Mapping[str, str]:
+        if self.rewards_whole_jobs:
+            return {"discount": "'reward: job_time' with 'rda' is not discounted"}
+        return {"shared_arrivals": "only 'reward: job_time' with 'rda' compares episodes"}
 
 
 class MasaNetwork(GraphPolicy):
@@ -117,7 +128,7 @@ def masa_returns(
     episodes: Sequence[Episode], recipe: MasaRecipe, policy: Policy
 ) -> list[np.ndarray]:
     """The default is Decima's return. The others are discounted from decision to decision."""
-    if recipe.reward == "job_time" and recipe.rda:
+    if recipe.rewards_whole_jobs:
         return decima_returns(episodes, recipe, policy)
     returns, usual = [], mean_jet(episodes) or 1.0
     for episode in episodes:

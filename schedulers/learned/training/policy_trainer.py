@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from copy import deepcopy
 from math import nan
 from statistics import fmean
 from typing import Any
@@ -10,7 +11,6 @@ import numpy as np
 import pandas as pd
 import torch
 from joblib.externals.loky import ProcessPoolExecutor
-from safetensors.torch import load, save
 from torch import nn
 
 from soc_sim.model.chip.scenario import ChipScenario
@@ -113,8 +113,8 @@ class PolicyTrainer(Trainer):
         far the shared weights have moved since."""
         self._agents = self._agents or ProcessPoolExecutor(self.recipe.agents)
         while len(self._working) < self.recipe.agents:
-            weights = save(self.network.state_dict())
-            task = (self.learner, self.recipe, self.scenarios), weights, rng.spawn(1)[0], progress
+            state = deepcopy((self.network.state_dict(), self.optimiser.state_dict()))
+            task = (self.learner, self.recipe, self.scenarios), state, rng.spawn(1)[0], progress
             self._working.add(self._agents.submit(_agent, *task))
         finished = wait(self._working, return_when=FIRST_COMPLETED).done.pop()
         self._working.remove(finished)
@@ -127,16 +127,18 @@ class PolicyTrainer(Trainer):
 
 
 def _agent(
-    arguments: tuple[Any, ...], weights: bytes, rng: np.random.Generator, progress: float
+    arguments: tuple[Any, ...], state: tuple[Any, Any], rng: np.random.Generator, progress: float
 ) -> Push:
-    """Collects episodes with a trainer of its own, whose optimiser never steps."""
+    """Learns on a copy, and reports each gradient. The copy must take the steps too: PPO's
+    clipping acts only on weights that have moved, and a second pass would repeat the first."""
     trainer = PolicyTrainer(*arguments)
-    policy = trainer.network
-    policy.load_state_dict(load(weights))
+    weights = list(trainer.network.parameters())
+    trainer.network.load_state_dict(state[0])
+    trainer.optimiser.load_state_dict(state[1])
+    gradients = []
     with one_thread():
         buffer = trainer.collect(rng, progress, trainer.recipe.episodes)
-        gradients = [
-            [None if weight.grad is None else weight.grad.numpy() for weight in policy.parameters()]
-            for _ in buffer.gradients(progress)
-        ]
+        for _ in buffer.gradients(progress):
+            gradients.append([None if w.grad is None else w.grad.numpy() for w in weights])
+            trainer.optimiser.step()
     return gradients, buffer.statistics

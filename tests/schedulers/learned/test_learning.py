@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pytest
 import torch
 
-from soc_sim import simulate
+from soc_sim import InputWarning, simulate
 from soc_sim.api import scenario_of
 from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.schedulers.learned.agents.decima import Decima
@@ -17,6 +18,7 @@ from soc_sim.schedulers.learned.agents.socrates import (
     Socrates,
     clock_returns,
 )
+from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.schedulers.learned.policy import Step
 from soc_sim.schedulers.learned.training.ppo import RolloutBuffer, losses
 from soc_sim.schedulers.learned.training.rollout import Episode, EpisodeConfig, roll_out
@@ -52,6 +54,7 @@ def trainer_of(learner, system=CLASSIC, **recipe):
     [
         ("masa", order_problem(9), {}),
         ("masa", order_problem(9), {"rda": False}),
+        ("masa", order_problem(9), {"shared_arrivals": 1}),
         ("masa", order_problem(9), {"asynchronous": True, "agents": 2}),
         ("decima", order_problem(9), {}),
         ("socrates", mapping_problem(), {}),
@@ -69,6 +72,30 @@ def test_each_learner_finds_the_known_best_policy_from_a_wrong_start(name, probl
 
     unlucky = next(seed for seed in range(20) if makespan(seed, 0) > best)
     assert makespan(unlucky, 15) == best
+
+
+def test_one_asynchronous_agent_learns_what_a_synchronous_one_does():
+    scenarios = [scenario_of("classic_soc", {"apps": ["classic"]})]
+    recipe = Masa.recipe(episodes=8, epochs=3, decay=False, learning_rate=1e-3)
+    here, there = (Masa.trainer(recipe, scenarios) for _ in range(2))
+    with closing(there), one_thread():
+        for seed in range(2):
+            buffer = here.collect(np.random.default_rng(seed).spawn(1)[0], 0, recipe.episodes)
+            for _ in buffer.gradients(0):
+                here.optimiser.step()
+            there._take_a_push(np.random.default_rng(seed), 0)
+    assert here.has_updated_weights
+    torch.testing.assert_close(there.network.state_dict(), here.network.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("key", "settings"),
+    [("discount", {"discount": 0.9}), ("shared_arrivals", {"rda": False, "shared_arrivals": 2})],
+)
+def test_a_key_that_the_reward_does_not_use_gets_a_warning(key, settings):
+    recipe = {"iterations": 0, "validation_episodes": 1, **settings}
+    with pytest.warns(InputWarning, match=f"'{key}' does nothing"):
+        simulate("classic_soc", "classic", {"name": "masa", "train": recipe})
 
 
 def test_rda_credits_each_action_with_the_completions_during_its_own_task():
