@@ -1,7 +1,9 @@
 """How fast the learners train, and how fast MHDNNL trains and decides."""
 
 import os
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -10,6 +12,8 @@ from typing import Any
 import soc_sim
 from benchmarks.common import Scorecard, best_in_turns, timed, timeout_seconds
 from soc_sim.schedulers.learned.layers import one_thread
+from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS
+from soc_sim.schedulers.learned.weights import read_weights
 from soc_sim.study.study import load_study
 
 
@@ -23,7 +27,8 @@ def timeouts_per_training_task() -> dict[str, float]:
     for run in load_study("train_classic").runs[:4]:
         training = run.plugin.training
         assert training is not None
-        trainer, late = training.learner.trainer(training.recipe, training.scenarios), 100
+        trainer = training.learner.trainer(training.recipe, training.scenarios)
+        late = training.recipe.iterations - 10
         seconds = tasks = 0.0
         yardsticks = []
         with one_thread():
@@ -40,11 +45,32 @@ def timeouts_per_training_task() -> dict[str, float]:
     return costs
 
 
+def masa_against_bundled(folder: Path) -> tuple[float, float]:
+    """Ratios of the default recipe to the bundled weights': the time to train, and the mean JET."""
+    masa = next(run for run in load_study("train_classic").runs if run.plugin.label == "masa")
+    assert masa.plugin.training is not None
+    default = masa.plugin.training
+    _, metadata = read_weights(BUNDLED_WEIGHTS / "masa-classic.safetensors", "masa")
+    former = replace(default, recipe=default.recipe.model_validate(metadata.recipe))
+    seconds = []
+    for name, training in {"default": default, "former": former}.items():
+        fit = partial(training.fit, folder / f"{name}.safetensors", folder / name, lambda _: None)
+        seconds.append(timed(fit))
+    print("seconds to train masa: {:.0f}, and {:.0f} by the bundled recipe".format(*seconds))
+    new = {"name": "masa", "label": "new", "weights": str(folder / "default.safetensors")}
+    runs = soc_sim.run("masa_classic", overrides={"schedulers": ["masa", new]}, workers=1).summary
+    jets = runs.groupby("scheduler")["mean_jet"].mean()
+    return seconds[0] / seconds[1], jets["new"] / jets["masa"]
+
+
 if __name__ == "__main__":
     card = Scorecard()
     for name, cost in timeouts_per_training_task().items():
         card.at_most(f"timeouts for each task of training, {name}", cost, 280)
     with TemporaryDirectory() as os.environ["SOC_SIM_CACHE"]:
+        time, jet = masa_against_bundled(Path(os.environ["SOC_SIM_CACHE"]))
+        card.at_most("masa's time to train, against the bundled weights' recipe", time, 0.5)
+        card.at_most("its mean JET, in % above the bundled weights'", 100 * (jet - 1), 0.5)
         for queues in (5, 10):
             system = {"random_cloud": {"queues": queues}}, {"random_batches": {"count": 100}}
             training = timed(lambda: soc_sim.simulate(*system, "mhdnnl"))  # noqa: B023

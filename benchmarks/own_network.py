@@ -17,7 +17,9 @@ from soc_sim.cli.train import train_scheduler
 
 GUIDE = Path(__file__).parents[1] / "docs/guides/own-network.md"
 # The PEs, the tasks and the number of graphs. The first case is the one that is trained on.
-CASES = ((4, 20, 200), (8, 20, 100), (4, 100, 30))
+CASES = ((4, 20, 500), (8, 20, 200), (4, 100, 50))
+# The guide's own experiment uses the first 200 seeds, and the network was designed on those.
+FIRST_SEED = 10_000
 NETWORKS = {"untrained": ["train.iterations=0"], "trained": []}
 
 
@@ -29,7 +31,8 @@ def makespans(pes: int, tasks: int, graphs: int) -> dict[str, np.ndarray]:
     experiment = yaml.safe_load(Path("gnn.yaml").read_text())
     experiment["platform"]["random_soc"]["pes"] = pes
     experiment["workload"]["apps"][0]["random_dag"]["tasks"] = tasks
-    experiment |= {"schedulers": ["heft", "peft", *networks], "seeds": graphs, "trace": False}
+    seeds = list(range(FIRST_SEED, FIRST_SEED + graphs))
+    experiment |= {"schedulers": ["heft", "peft", *networks], "seeds": seeds, "trace": False}
     table = soc_sim.run(experiment, workers=1).summary.pivot(
         index="seed", columns="scheduler", values="makespan"
     )

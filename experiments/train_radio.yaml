@@ -12,7 +12,7 @@ workload:
   when_full: pause
 
 schedulers:
-  - {name: masa,     train: {across: all, iterations: 80}}
+  - {name: masa,     train: {across: all, iterations: 80, minibatches: 4, learning_rate: 3e-3}}
   - {name: decima,   train: {across: all, iterations: 60}}
   - name: socrates        # exploring 16 PEs is costly, and wifi_rx needs a longer horizon
     train: {across: all, iterations: 60, episodes: 32, entropy: 0, learning_rate: 1e-4, discount: 0.995}

@@ -49,10 +49,11 @@ class MasaRecipe(GraphRecipe):
         }
     }
 
-    iterations: Count = Field(160, le=10_000_000)
-    learning_rate: Positive = 3e-3
+    iterations: Count = Field(50, le=10_000_000)
+    learning_rate: Positive = 5e-3
     entropy: NonNegative = 0.08
     epochs: PositiveCount = Field(2, le=100)
+    minibatches: PositiveCount = Field(16, le=1024)
     width: PositiveCount = Field(16, le=1024)
     rounds: Count = Field(3, le=64)
     reward: Annotated[Literal["job_time", "completions"], AnyCase] = "job_time"
