@@ -1,7 +1,7 @@
-# Remakes a bundled weights file, such as masa-classic:
+# Trains weights like a bundled file's, such as masa-classic:
 #   python -m soc_sim train train_classic --scheduler masa --out masa-classic.safetensors
 name: train_classic
-description: The recipes of the bundled classic weights
+description: Recipes for weights like the bundled classic ones
 
 platform: classic_soc
 workload:
