@@ -1,9 +1,8 @@
 """The runs behind a metric's curve, narrowed to one application or set against the arrival rate."""
 
 from soc_sim.analysis.folder import ResultsFolder
-from soc_sim.errors import InputError, some
+from soc_sim.errors import InputError
 from soc_sim.plots.charts.study_runs import StudyRuns
-from soc_sim.results.metrics import APP_METRICS
 
 ARRIVAL_RATE = "arrival_rate"
 RATE_PATH = "workload.arrivals.rate"
@@ -12,10 +11,6 @@ _GAP_PATHS = ("workload.arrivals.mean_gap", "workload.arrivals.gap")
 
 def with_app_metric(results: ResultsFolder, runs: StudyRuns, app: str, metric: str) -> StudyRuns:
     """With the column `APP.METRIC`."""
-    if metric not in APP_METRICS:
-        raise InputError(
-            f"{metric} is not measured for each application; choose from {some(APP_METRICS, 20)}"
-        )
     own = results.apps[results.apps["app"] == app].set_index("run")[metric]
     if own.isna().all():
         raise InputError(f"no run has a value for {metric} of {app}")

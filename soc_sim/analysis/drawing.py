@@ -1,5 +1,6 @@
 """Drawing a metric or a named figure, and choosing those that a study leaves in its folder."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -11,13 +12,13 @@ from soc_sim.analysis.curve_runs import ARRIVAL_RATE, RATE_PATH, by_arrival_rate
 from soc_sim.analysis.figures import NothingToDraw, figure_names
 from soc_sim.analysis.folder import ResultsFolder, first_runs, shown_metrics
 from soc_sim.analysis.traces import is_traced, opening_of
-from soc_sim.errors import InputError, unknown
+from soc_sim.errors import InputError, InputWarning, some, unknown
 from soc_sim.plots.charts.curves import metric_figure
-from soc_sim.plots.charts.panels import Size
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.size import Size
 from soc_sim.plots.timeline.figure import timeline
 from soc_sim.plots.timeline.window import Window
-from soc_sim.results.metrics import METRICS
+from soc_sim.results.metrics import APP_METRICS, METRICS
 
 _QUICK_TASKS = 20_000
 
@@ -47,7 +48,9 @@ def draw(
     if app is not None and app not in (apps := list(results.apps["app"].unique())):
         raise InputError(unknown("application", app, apps))
     if name not in figures:
-        if app is not None:
+        if app is not None and name not in APP_METRICS:
+            _ignore("app", f"{name} is not measured for each application", APP_METRICS)
+        elif app is not None:
             study, name = with_app_metric(results, study, app, name), f"{app}.{name}"
         if x == ARRIVAL_RATE:
             study, x = by_arrival_rate(results, study), RATE_PATH
@@ -57,8 +60,8 @@ def draw(
     options = {"runs": runs, "window": window, "app": app, "size": size, "quick": quick}
     for option in ("app", "size"):
         if options[option] is not None and not _takes(name, option):
-            others = ", ".join(other for other in figures if _takes(other, option))
-            raise InputError(f"{name} takes no {option}; metrics do, and so do: {others}")
+            others = [other for other in figures if _takes(other, option)]
+            _ignore(option, f"{name} takes none", ["metrics", *others])
     return _drawer(name)(results, **{key: options[key] for key in options if _takes(name, key)})
 
 
@@ -79,6 +82,11 @@ def usual_figures(results: ResultsFolder) -> Iterator[tuple[str, Figure]]:
     for name in dict.fromkeys([*metrics, *figure_names()]):
         with suppress(NothingToDraw):
             yield f"figures/{name}.png", draw(results, name, quick=True)
+
+
+def _ignore(option: str, why: str, takers: Sequence[str]) -> None:
+    message = f"the {option} is ignored, as {why}; it applies to {some(takers, 20)}"
+    warnings.warn(message, InputWarning, stacklevel=4)
 
 
 def _takes(name: str, option: str) -> bool:

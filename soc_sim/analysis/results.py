@@ -29,6 +29,7 @@ class Results(ResultsFolder):
         window: tuple[float, float] | None = None,
         job: int | None = None,
         colour_by: Literal["auto", "job", "app"] = "auto",
+        size: tuple[float, float] | None = None,
     ) -> Figure:
         """The runs' timelines, one above the other; by default, every scheduler's first."""
         from soc_sim.analysis.traces import schedule_of
@@ -37,7 +38,8 @@ class Results(ResultsFolder):
 
         names = [runs] if isinstance(runs, str) else runs or first_runs(self)
         schedules = [schedule_of(self.run_tables(name)) for name in names]
-        return saved(timeline(schedules, window=window, job=job, colour_by=colour_by), path)
+        figure = timeline(schedules, window=window, job=job, colour_by=colour_by, size=size)
+        return saved(figure, path)
 
     def plot_metric(
         self,

@@ -75,6 +75,7 @@ class Run:
         window: tuple[float, float] | None = None,
         job: int | None = None,
         colour_by: Literal["auto", "job", "app"] = "auto",
+        size: tuple[float, float] | None = None,
     ) -> Figure:
         """Draws the PE timeline, and saves it as PNG, SVG or PDF when a path is given."""
         from soc_sim.plots.style import saved
@@ -83,7 +84,8 @@ class Run:
 
         # Through the cached properties, so that no table is read twice.
         schedule = Schedule.of(self._tables.title, self._tables.scenario, partial(getattr, self))
-        return saved(timeline([schedule], window=window, job=job, colour_by=colour_by), path)
+        figure = timeline([schedule], window=window, job=job, colour_by=colour_by, size=size)
+        return saved(figure, path)
 
     def __repr__(self) -> str:
         return f"<Run of {self._tables.title}>"

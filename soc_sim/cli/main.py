@@ -97,7 +97,7 @@ def plot(
         str | None, Option("--app", metavar="NAME", help="Measure only this application's jobs.")
     ] = None,
     size: Annotated[
-        tuple[float, float] | None, Option(metavar="W H", help="The metric's figure, in inches.")
+        tuple[float, float] | None, Option(metavar="W H", help="The picture's size, in inches.")
     ] = None,
     output: Annotated[
         Path | None,

@@ -1,10 +1,14 @@
 """The `plot` command."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from soc_sim.analysis.results import Results
-from soc_sim.errors import InputError
+from soc_sim.cli.console import warn
+from soc_sim.errors import InputError, InputWarning
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".json")
 
@@ -39,7 +43,9 @@ def plot_results(
     if output.suffix.lower() == ".json":
         from soc_sim.analysis.perfetto import write_trace
 
-        _allow_only(given, ("--run", "--window"), "a Perfetto trace (.json)")
+        _allow_only(given, ("--run", "--window", "--app", "--size"), "a Perfetto trace (.json)")
+        _ignore(given, "--app", "a Perfetto trace holds every application")
+        _ignore(given, "--size", "a Perfetto trace is not a picture")
         write_trace(Results(folder), output, runs, window)
         print(f"Wrote {output}; open it in Perfetto (ui.perfetto.dev)")
         return
@@ -48,16 +54,33 @@ def plot_results(
 
         over_time = ("--run", "--window") if is_against_time(metric) else ()
         _allow_only(given, ("--metric", "--x", "--app", "--size", *over_time), f"--metric {metric}")
-        Results(folder).plot_metric(
-            metric, output, x=x, runs=runs, window=window, app=app, size=size
-        )
-    elif of_metrics := [flag for flag in given if flag in ("--x", "--app", "--size")]:
-        raise InputError(f"{of_metrics[0]} is for a metric's figure; add --metric NAME")
+        with _printed_warnings():
+            Results(folder).plot_metric(
+                metric, output, x=x, runs=runs, window=window, app=app, size=size
+            )
+    elif x is not None:
+        raise InputError("--x is for a metric's figure; add --metric NAME")
     else:
+        _ignore(given, "--app", "a timeline shows every application; add --metric NAME")
         Results(folder).plot_timeline(
-            output, runs=runs, window=window, job=job, colour_by=colour_by
+            output, runs=runs, window=window, job=job, colour_by=colour_by, size=size
         )
     print(f"Wrote {output}")
+
+
+@contextmanager
+def _printed_warnings() -> Iterator[None]:
+    """In the command's own form, without Python's file and line."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        yield
+    for warning in caught:
+        warn(str(warning.message))
+
+
+def _ignore(given: list[str], flag: str, why: str) -> None:
+    if flag in given:
+        warn(f"{flag} is ignored, as {why}")
 
 
 def _allow_only(given: list[str], allowed: tuple[str, ...], output: str) -> None:

@@ -1,5 +1,6 @@
 """What all figures share: colours, fonts, the handling of users' text, and saving."""
 
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -104,6 +105,12 @@ def fitted(text: object, size: float, room: float) -> str:
     return literal(text, most)
 
 
+def wrapped(text: str, size: float, room: float) -> list[str]:
+    """`literal` lines of at most about `room` inches at font size `size`."""
+    characters = max(1, int(0.94 * room * len(text) / text_width(text, size))) if text else 1
+    return [literal(line, characters) for line in textwrap.wrap(text, characters)]
+
+
 def text_width(label: str, size: float) -> float:
     """The inches that a `literal` label takes in `font(size)`, without needing a renderer."""
     # Hinting widens small text a little.
@@ -129,8 +136,12 @@ def font(size: float) -> FontProperties:
     return FontProperties(family=[_FONT, "sans-serif"], size=size)
 
 
-def write_title(axes: Axes, text: str, size: float, side: Literal["left", "right"]) -> None:
-    axes.set_title(text, loc=side, y=1, pad=4).set(font=font(size), color=INK)
+def write_title(
+    axes: Axes, text: str, size: float, side: Literal["left", "right"], rise: float = 0
+) -> None:
+    """`rise` leaves so many inches free below it."""
+    title = axes.set_title(text, loc=side, y=1, pad=4 + rise * POINTS_PER_INCH)
+    title.set(font=font(size), color=INK)
 
 
 def unit_symbol(time_unit: str) -> str:

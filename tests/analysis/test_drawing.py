@@ -54,10 +54,10 @@ def test_plot_draws_a_metric(cli, swept, tmp_path):
         ("--metric power --job 0", "--job cannot go with --metric power"),
         ("--metric pareto_front", "needs mopso"),
         ("--x mean_gap", "add --metric"),
-        ("--size 4 3", "add --metric"),
+        ("--size 2 9", "make it wider"),
+        ("--size 9 1.5", "make it taller, or draw fewer runs"),
+        ("--size nan 3", "in inches"),
         ("--metric mean_jet --app lnog", "did you mean 'long'"),
-        ("--metric makespan --app long", "not measured for each application"),
-        ("--metric pe_utilisation --app long", "takes no app"),
         ("--metric mean_jet --size 1 9", "make it wider"),
         ("--metric mean_jet --size 800 600", "in inches"),
         ("--metric mean_jet --job 0", "--job cannot go with --metric"),
@@ -69,6 +69,31 @@ def test_plot_refuses(cli, swept, options, message):
     refused = cli("plot", swept.folder, *options.split())
     assert refused.status == 2
     assert message in refused.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--size 4 3 -o t.json", "--size is ignored"),
+        ("--app long -o t.json", "--app is ignored"),
+        ("--app long -o t.svg", "--app is ignored"),
+        ("--metric makespan --app long -o t.svg", "not measured for each application"),
+        ("--metric pe_utilisation --app long -o t.svg", "pe_utilisation takes none"),
+    ],
+)
+def test_plot_warns_of_a_flag_that_can_do_nothing(cli, plain, tmp_path, options, message):
+    done = cli("plot", plain.folder, *options.split())
+    assert done.status == 0
+    assert done.err.startswith("warning: ")
+    assert message in done.err
+    assert (tmp_path / options.split()[-1]).exists()
+
+
+def test_the_breakdown_keeps_to_one_application(plain):
+    (axes,) = plain.plot_metric("latency_breakdown", app="long").axes
+    assert axes.get_title("left") == "long"
+    means = plain.apps[plain.apps["app"] == "long"].groupby("scheduler")["mean_latency"].mean()
+    assert axes.get_xlim()[1] == pytest.approx(means.max())
 
 
 def test_what_cannot_be_drawn_is_explained(plain):

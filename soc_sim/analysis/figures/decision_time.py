@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from soc_sim.analysis.figures import NothingToDraw
 from soc_sim.analysis.folder import ResultsFolder, shown_metrics
 from soc_sim.plots.charts.decision_time import quality_against_time
-from soc_sim.plots.charts.panels import Size
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.size import Size
 from soc_sim.results.tables import mixes_engines
 
 

@@ -1,19 +1,18 @@
 """A sizing study's designs: latency against area, or against a swept objective."""
 
-import textwrap
-
 from matplotlib.figure import Figure
 
 from soc_sim.analysis.figures import NothingToDraw
 from soc_sim.analysis.folder import ResultsFolder, sizing_of
+from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.charts.trade_offs import design_front
+from soc_sim.plots.size import Size
 from soc_sim.results.designs import MEETS, conditions, latency_metric
 from soc_sim.results.metrics import describe
 from soc_sim.results.paths import short_names
-from soc_sim.results.tables import time_unit
 
 
-def draw(results: ResultsFolder) -> Figure:
+def draw(results: ResultsFolder, *, size: Size | None) -> Figure:
     sizing = sizing_of(results)
     across = sizing.objective if sizing and sizing.objective in results.swept else "area"
     if sizing is None or results.designs[across].isna().all():
@@ -35,10 +34,9 @@ def draw(results: ResultsFolder) -> Figure:
         latency=table[latency],
         meets=table["verdict"] == MEETS,
     )
-    unit = time_unit(results.summary)
-    x, y, energy = (describe(name).label(unit) for name in ("area", latency, "energy"))
-    x = short_names(results.swept).get(across, x)
-    names = textwrap.fill(f"labels: {', '.join(short_names(chosen).values())}", 70)
+    runs = StudyRuns(results.grid, results.swept)
+    x, y = (describe(name).label(runs.time_unit) for name in ("area", latency))
+    x = runs.short_names.get(across, x)
+    notes = [f"Labels give {', '.join(short_names(chosen).values())}."] if chosen else []
     limit = sizing.constraints.get(latency)
-    x = f"{x}\n{names}".replace("$", r"\$")
-    return design_front(frame, fixed, x, y, energy, limit.at_most if limit else None)
+    return design_front(runs, frame, fixed, (x, y), notes, limit.at_most if limit else None, size)

@@ -5,7 +5,9 @@ from matplotlib.figure import Figure
 from soc_sim.analysis.folder import ResultsFolder
 from soc_sim.plots.charts.breakdown import breakdown_figure
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.size import Size
 
 
-def draw(results: ResultsFolder) -> Figure:
-    return breakdown_figure(StudyRuns(results.grid, results.swept, results.pool), results.apps)
+def draw(results: ResultsFolder, *, app: str | None, size: Size | None) -> Figure:
+    runs = StudyRuns(results.grid, results.swept, results.pool)
+    return breakdown_figure(runs, results.apps, size, app)

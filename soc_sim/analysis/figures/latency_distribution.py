@@ -9,8 +9,8 @@ from soc_sim.analysis.figures import NothingToDraw
 from soc_sim.analysis.folder import ResultsFolder, trace_file
 from soc_sim.analysis.traces import is_traced
 from soc_sim.plots.charts.latency_tails import latency_tails
-from soc_sim.plots.charts.panels import Size
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.size import Size
 from soc_sim.results.csv_tables import read_pieces
 
 _MOST_POINTS = 6

@@ -8,11 +8,12 @@ from soc_sim.analysis.folder import ResultsFolder, trace_file
 from soc_sim.analysis.traces import head, is_traced
 from soc_sim.plots.charts.pareto import pareto_figure
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.size import Size
 
 _ROWS = 10_000
 
 
-def draw(results: ResultsFolder) -> Figure:
+def draw(results: ResultsFolder, *, size: Size | None) -> Figure:
     runs = StudyRuns(results.grid, results.swept)
     any_front = any(trace_file(results, run, "pareto").exists() for run in runs.finished["run"])
     for _, rivals in runs.finished.groupby([*runs.swept, "seed"], sort=False) if any_front else ():
@@ -38,4 +39,4 @@ def draw(results: ResultsFolder) -> Figure:
     seed = f"seed {rivals['seed'].iloc[0]}" if runs.summary["seed"].nunique() > 1 else ""
     title = ", ".join(filter(None, [f"job {job} ({achieved['app'].iloc[0]})", point.title, seed]))
     completed = achieved.dropna(subset="jet").reset_index(drop=True)
-    return pareto_figure(runs, title, fronts, completed)
+    return pareto_figure(runs, title, fronts, completed, size)

@@ -5,8 +5,9 @@ from matplotlib.figure import Figure
 from soc_sim.analysis.folder import ResultsFolder
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.charts.utilisation import utilisation_figure
+from soc_sim.plots.size import Size
 
 
-def draw(results: ResultsFolder) -> Figure:
+def draw(results: ResultsFolder, *, size: Size | None) -> Figure:
     runs = StudyRuns(results.grid, results.swept, results.pool)
-    return utilisation_figure(runs, results.resources, results.links)
+    return utilisation_figure(runs, results.resources, results.links, size)

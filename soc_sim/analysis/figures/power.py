@@ -10,6 +10,7 @@ from soc_sim.analysis.run_tables import RunTables
 from soc_sim.analysis.traces import is_traced, opening_of, schedule_of
 from soc_sim.plots.charts.power import RunPower, power_figure
 from soc_sim.plots.charts.power_data import power_spans
+from soc_sim.plots.size import Size
 from soc_sim.plots.timeline.schedule import Schedule
 from soc_sim.plots.timeline.window import Window
 
@@ -18,7 +19,12 @@ _NO_POWER = "the platform draws no power; give its PEs 'power', or its clusters 
 
 
 def draw(
-    results: ResultsFolder, *, runs: Sequence[str], window: Window | None, quick: bool
+    results: ResultsFolder,
+    *,
+    runs: Sequence[str],
+    window: Window | None,
+    quick: bool,
+    size: Size | None,
 ) -> Figure:
     names = runs or first_runs(results)
     if quick and not all(is_traced(results, name) for name in names):
@@ -39,7 +45,7 @@ def draw(
     powers = [_power(run, schedule) for run, (schedule, _) in zip(stored, openings, strict=True)]
     if not any(power.spans["watts"].any() for power in powers):
         raise NothingToDraw(_NO_POWER)
-    return power_figure(powers, window, notes)
+    return power_figure(powers, window, notes, size)
 
 
 def _power(run: RunTables, schedule: Schedule) -> RunPower:

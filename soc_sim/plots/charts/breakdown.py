@@ -6,8 +6,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from soc_sim.plots.charts.panels import PanelSize, name_rows, panel_grid, room_beside, scale_axis
+from soc_sim.plots.charts.panels import (
+    PanelSize,
+    name_rows,
+    panel_grid,
+    panel_width,
+    room_beside,
+    scale_axis,
+)
 from soc_sim.plots.charts.study_runs import Group, StudyRuns
+from soc_sim.plots.size import Size
 from soc_sim.plots.style import INK, font, number
 from soc_sim.results.metrics import LATENCY_PART_METRICS
 
@@ -34,16 +42,25 @@ class Breakdown:
 
 
 def breakdown_of(
-    runs: StudyRuns, apps: pd.DataFrame, most_points: int, most_apps: int
+    runs: StudyRuns, apps: pd.DataFrame, most_points: int, most_apps: int, only: str | None = None
 ) -> Breakdown:
-    """All jobs at some sweep points, then each application at the first of them."""
+    """All jobs at some sweep points, then each application at the first of them.
+
+    With `only`, that application's jobs at those points.
+    """
     points, notes = runs.points(most_points)
     panels = [Group(title or "all jobs", _means(rows, runs)) for title, rows in points]
     first = points[0]
     by_app = list(apps[apps["run"].isin(first.rows["run"])].groupby("app", sort=False))
+    if only is not None:
+        own, by_app = apps[apps["app"] == only], []
+        panels = [
+            _app_panel(only, title, own[own["run"].isin(rows["run"])], runs)
+            for title, rows in points
+        ]
     if len(by_app) > 1:
         for app, rows in by_app[:most_apps]:
-            panels.append(Group(", ".join(filter(None, [app, first.title])), _means(rows, runs)))
+            panels.append(_app_panel(str(app), first.title, rows, runs))
     if len(by_app) > most_apps:
         notes.append(f"Shows the first {most_apps} of {len(by_app):,} applications.")
     totals = pd.concat([rows.sum(axis=1) for _, rows in panels])
@@ -58,13 +75,19 @@ def breakdown_of(
     )
 
 
+def _app_panel(app: str, point: str, rows: pd.DataFrame, runs: StudyRuns) -> Group:
+    return Group(", ".join(filter(None, [app, point])), _means(rows, runs))
+
+
 def _means(rows: pd.DataFrame, runs: StudyRuns) -> pd.DataFrame:
     return rows.groupby("scheduler")[list(PART_COLOURS)].mean().reindex(runs.schedulers)
 
 
-def breakdown_figure(runs: StudyRuns, apps: pd.DataFrame) -> Figure:
+def breakdown_figure(
+    runs: StudyRuns, apps: pd.DataFrame, size: Size | None = None, app: str | None = None
+) -> Figure:
     """`apps` has the columns of apps.csv."""
-    breakdown = breakdown_of(runs, apps, _MOST_POINTS, _MOST_APPS)
+    breakdown = breakdown_of(runs, apps, _MOST_POINTS, _MOST_APPS, app)
     count, names = len(breakdown.panels), runs.schedulers
     width, height = 4.8 if count == 1 else 2.2, max(0.5, 0.2 * len(names))
     figure, panels = panel_grid(
@@ -73,6 +96,7 @@ def breakdown_figure(runs: StudyRuns, apps: pd.DataFrame) -> Figure:
         (breakdown.label, ""),
         [(runs.describe(part).title, Patch(color=colour)) for part, colour in PART_COLOURS.items()],
         breakdown.notes,
+        size,
     )
     longest = max(rows.sum(axis=1).max() for _, rows in breakdown.panels) or 1
     for axes, (_, rows) in zip(panels, breakdown.panels, strict=True):
@@ -84,6 +108,8 @@ def breakdown_figure(runs: StudyRuns, apps: pd.DataFrame) -> Figure:
         for part, colour in PART_COLOURS.items():
             axes.barh(range(len(rows)), lengths[part], 0.76, starts[part], color=colour, gid=part)
         for y, total in enumerate(totals):
-            text = axes.text(1 + 0.05 / width, y, "-" if pd.isna(total) else number(total))
+            text = axes.text(
+                1 + 0.05 / panel_width(axes), y, "-" if pd.isna(total) else number(total)
+            )
             text.set(transform=axes.get_yaxis_transform(), font=font(7), color=INK, va="center")
     return figure

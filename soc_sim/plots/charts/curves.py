@@ -12,7 +12,6 @@ from soc_sim.plots.charts.curve_data import Curves, curves_of
 from soc_sim.plots.charts.panels import (
     Legend,
     PanelSize,
-    Size,
     name_columns,
     name_rows,
     padded,
@@ -26,6 +25,7 @@ from soc_sim.plots.charts.panels import (
     scheduler_style,
 )
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis
+from soc_sim.plots.size import Size
 from soc_sim.plots.style import ALARM, INK, TEXT_SIZE, font
 from soc_sim.results.tables import number
 

@@ -14,7 +14,6 @@ from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
     Legend,
     PanelSize,
-    Size,
     padded,
     panel_grid,
     ring_style,
@@ -22,6 +21,7 @@ from soc_sim.plots.charts.panels import (
     scheduler_style,
 )
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.size import Size
 from soc_sim.plots.style import ALARM, MUTED, shade
 from soc_sim.results.statistics import intervals
 

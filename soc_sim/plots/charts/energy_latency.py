@@ -14,7 +14,6 @@ from soc_sim.plots.charts.curve_data import seeds_note
 from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
     PanelSize,
-    Size,
     padded,
     panel_grid,
     ring_style,
@@ -23,6 +22,7 @@ from soc_sim.plots.charts.panels import (
     scheduler_style,
 )
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis, spread
+from soc_sim.plots.size import Size
 from soc_sim.plots.style import ALARM, MUTED, joule_multiple, shade
 from soc_sim.results.statistics import intervals
 

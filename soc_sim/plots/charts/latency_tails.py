@@ -9,13 +9,13 @@ from pandas import Series
 
 from soc_sim.plots.charts.panels import (
     PanelSize,
-    Size,
     panel_grid,
     scale_axis,
     scheduler_legend,
     scheduler_style,
 )
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis
+from soc_sim.plots.size import Size
 from soc_sim.plots.style import unit_symbol
 
 _STEPS = 300

@@ -4,7 +4,6 @@ The layout is set by hand, in inches, since matplotlib's own would draw each fig
 """
 
 import math
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -12,13 +11,15 @@ from typing import Any, Literal
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from soc_sim.errors import InputError
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.legend import add_legend, legend_rows
+from soc_sim.plots.size import Size, check_size, require_room
 from soc_sim.plots.style import (
     INK,
     MUTED,
@@ -29,6 +30,7 @@ from soc_sim.plots.style import (
     literal,
     new_figure,
     text_width,
+    wrapped,
     write_title,
 )
 
@@ -41,11 +43,8 @@ _NOTE_SIZE = 7
 _NOTE_LINE = 0.135
 _SWATCH = 0.5
 _SMALLEST_PANEL = 0.6
-_LARGEST_FIGURE = 50
 
 Legend = list[tuple[str, Artist]]
-Size = tuple[float, float]
-"""A whole figure's width and height, in inches."""
 
 
 @dataclass(frozen=True)
@@ -72,24 +71,28 @@ def panel_grid(
 
     With a `size`, the panels take the room that is left, and text keeps its own size.
     """
-    rows = math.ceil(len(titles) / layout.most_columns)
+    most_columns = layout.most_columns
+    if size:
+        check_size(size)
+        fitting = (size[0] - layout.left - _EDGE) // (_SMALLEST_PANEL + layout.right)
+        most_columns = max(1, min(most_columns, int(fitting)))
+    rows = math.ceil(len(titles) / most_columns)
     columns = math.ceil(len(titles) / rows)
     if size:
-        if not all(0 < side <= _LARGEST_FIGURE for side in size):
-            raise InputError(f"a figure's size is in inches, above 0 and up to {_LARGEST_FIGURE}")
         layout = replace(layout, width=(size[0] - layout.left - _EDGE) / columns - layout.right)
-        _require_room(layout.width, "wider")
+        require_room(layout.width, _SMALLEST_PANEL, "wider")
     width = layout.left + columns * (layout.width + layout.right) + _EDGE
     room = width - 2 * _EDGE
     key_rows = legend_rows((label for label, _ in legend), room, _SWATCH)
-    lines = _wrapped(notes, room)
+    lines = wrapped(" ".join(notes), _NOTE_SIZE, room)
     title = _TITLE if any(titles) else 0.06
     label_room = layout.width + (2 * min(layout.left, layout.right) if columns == 1 else 0)
     title_room = layout.width + layout.right - _EDGE
     top, foot = _EDGE + key_rows * _LINE, 0.24 + len(lines) * _NOTE_LINE + _EDGE
     if size:
+        least = min(layout.height, _SMALLEST_PANEL)
         layout = replace(layout, height=(size[1] - top - foot) / rows - title - layout.below)
-        _require_room(layout.height, "taller")
+        require_room(layout.height, least, "taller")
     pitch = title + layout.height + layout.below
     height = top + rows * pitch + foot
 
@@ -121,17 +124,22 @@ def panel_grid(
     return figure, panels
 
 
-def _require_room(side: float, fix: str) -> None:
-    if side < _SMALLEST_PANEL:
-        raise InputError(f"that size leaves no room for the figure's panels; make it {fix}")
-
-
 def panel_width(axes: Axes) -> float:
     return axes.bbox.width / axes.figure.dpi
 
 
+def add_colour_bar(axes: Axes, scale: ScalarMappable, **options: Any) -> Colorbar:
+    """In the room to the right of the panel."""
+    width = panel_width(axes)
+    beside = axes.inset_axes((1 + 0.12 / width, 0, 0.1 / width, 1))
+    bar = axes.figure.colorbar(scale, cax=beside, **options)
+    bar.ax.tick_params(labelsize=TEXT_SIZE, length=0)
+    bar.ax.spines["outline"].set_visible(False)
+    return bar
+
+
 def finish_constrained(figure: Figure, legend: Legend, columns: int, note: str) -> None:
-    """For the few figures that leave their layout to matplotlib; call it before any colour bar."""
+    """For the few figures that leave their layout to matplotlib."""
     for axes in figure.axes:
         axes.grid(color=_GRID, linewidth=0.5)
         axes.tick_params(labelsize=TEXT_SIZE - 1)
@@ -237,9 +245,3 @@ def _style(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set(color=RULE, linewidth=0.6)
     axes.tick_params(labelsize=TEXT_SIZE, labelcolor=INK, color=RULE, length=3, pad=2)
-
-
-def _wrapped(notes: Sequence[str], room: float) -> list[str]:
-    text = " ".join(notes)
-    characters = int(0.94 * room * len(text) / text_width(text, _NOTE_SIZE)) if text else 1
-    return [literal(line, characters) for line in textwrap.wrap(text, characters)]

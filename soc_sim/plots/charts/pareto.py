@@ -18,6 +18,7 @@ from soc_sim.plots.charts.panels import (
     scheduler_style,
 )
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis
+from soc_sim.plots.size import Size
 from soc_sim.plots.style import INK, joule_multiple, literal, unit_symbol
 
 _AXES = ["jet", "energy"]
@@ -29,7 +30,11 @@ _ABOUT = "A front is its scheduler's forecast. The large markers are what the si
 
 
 def pareto_figure(
-    runs: StudyRuns, title: str, fronts: Mapping[str, pd.DataFrame], achieved: pd.DataFrame
+    runs: StudyRuns,
+    title: str,
+    fronts: Mapping[str, pd.DataFrame],
+    achieved: pd.DataFrame,
+    size: Size | None = None,
 ) -> Figure:
     """Both have `jet` and `energy`. Fronts have `chosen`, and `achieved` has `scheduler`."""
     factor, energy_unit = joule_multiple(max(front["energy"].max() for front in fronts.values()))
@@ -51,6 +56,7 @@ def pareto_figure(
         (f"JET ({unit_symbol(runs.time_unit)})", f"energy of the job ({energy_unit})"),
         legend,
         [_ABOUT, *runs.left_out],
+        size,
     )
     for axes, shown in zip(panels, (points, on_fronts), strict=False):
         for axis, values in ((axes.xaxis, shown["jet"]), (axes.yaxis, shown["energy"])):

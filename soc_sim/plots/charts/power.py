@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, StepPatch
 
 from soc_sim.model.fields import convert_time
-from soc_sim.plots.charts.panels import Legend, PanelSize, panel_grid, scale_axis
+from soc_sim.plots.charts.panels import Legend, PanelSize, panel_grid, panel_width, scale_axis
 from soc_sim.plots.charts.power_data import (
     COMPUTING,
     MOST_STEPS,
@@ -20,6 +20,7 @@ from soc_sim.plots.charts.power_data import (
     PowerSteps,
     power_steps,
 )
+from soc_sim.plots.size import Size
 from soc_sim.plots.style import (
     MUTED,
     PALETTE,
@@ -54,7 +55,9 @@ class RunPower(NamedTuple):
     measured: Window
 
 
-def power_figure(runs: Sequence[RunPower], window: Window | None, notes: Sequence[str]) -> Figure:
+def power_figure(
+    runs: Sequence[RunPower], window: Window | None, notes: Sequence[str], size: Size | None = None
+) -> Figure:
     """With no window, the area of a panel over its measured window is its run's energy."""
     unit, kind = shared_unit([run.schedule for run in runs]), runs[0].schedule.kind
     symbol = unit_symbol(unit)
@@ -87,6 +90,7 @@ def power_figure(runs: Sequence[RunPower], window: Window | None, notes: Sequenc
         (f"time ({symbol})", "power (W)"),
         legend,
         [about, *notes],
+        size,
     )
     peaks += [np.max(sum(steps.watts.values()), initial=0) for steps in all_steps]
     peak = max([*peaks, *filter(math.isfinite, caps)]) or 1
@@ -104,7 +108,7 @@ def power_figure(runs: Sequence[RunPower], window: Window | None, notes: Sequenc
         joules = float(areas[steps.edges[:-1] >= start].sum()) * convert_time(1.0, unit, "s")
         factor, energy_unit = joule_multiple(joules)
         write_title(axes, f"{number(joules * factor)} {energy_unit}", TEXT_SIZE, "right")
-        write_title(axes, fitted(schedule.title, 9, _WIDTH - 1), 9, "left")
+        write_title(axes, fitted(schedule.title, 9, panel_width(axes) - 1), 9, "left")
     return figure
 
 

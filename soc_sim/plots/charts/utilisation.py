@@ -10,14 +10,17 @@ from matplotlib.figure import Figure
 
 from soc_sim.plots.charts.panels import (
     PanelSize,
+    add_colour_bar,
     name_columns,
     name_rows,
     panel_grid,
+    panel_width,
     room_below,
     room_beside,
 )
 from soc_sim.plots.charts.study_runs import Group, StudyRuns
-from soc_sim.plots.style import INK, TEXT_SIZE, font, ink_on
+from soc_sim.plots.size import Size
+from soc_sim.plots.style import INK, font, ink_on
 
 _MOST_POINTS = 4
 _MOST_NUMBERS = 520
@@ -25,7 +28,9 @@ _NUMBER_WIDTH = 0.24
 _SHADES = colormaps["Blues"]
 
 
-def utilisation_figure(runs: StudyRuns, resources: pd.DataFrame, links: pd.DataFrame) -> Figure:
+def utilisation_figure(
+    runs: StudyRuns, resources: pd.DataFrame, links: pd.DataFrame, size: Size | None = None
+) -> Figure:
     """The tables have the columns of resources.csv and links.csv."""
     points, notes = runs.points(_MOST_POINTS)
     if len(links):
@@ -42,29 +47,30 @@ def utilisation_figure(runs: StudyRuns, resources: pd.DataFrame, links: pd.DataF
     about = f"Share of the run that each {noun} was {runs.kind.working} (%), as a mean over seeds."
     widest = max(len(table.columns) for table in tables)
     width = float(np.clip(0.34 * widest, 3.6, 8))
-    below = max(room_below(list(table.columns), width) for table in tables)
+    left, right = room_beside(runs.schedulers), 0.65
+    room = size[0] - left - right - 0.1 if size else width
+    below = max(room_below(list(table.columns), room) for table in tables)
     height = max(0.7, 0.24 * len(runs.schedulers))
     figure, panels = panel_grid(
         [point.title for point in points],
-        PanelSize(width, height, room_beside(runs.schedulers), 0.65, below, most_columns=1),
+        PanelSize(width, height, left, right, below, most_columns=1),
         (noun, ""),
         [],
         [about, *notes, *runs.left_out],
+        size,
     )
+    width = panel_width(panels[0])
     numbered = width / widest >= _NUMBER_WIDTH and sum(t.size for t in tables) <= _MOST_NUMBERS
-    for axes, table, left in zip(panels, tables, of_resources, strict=True):
+    for axes, table, own in zip(panels, tables, of_resources, strict=True):
         axes.imshow(table, _SHADES, vmin=0, vmax=100, aspect="auto", interpolation="nearest")
         name_rows(axes, runs.schedulers)
         name_columns(axes, list(table.columns), width)
-        if len(left.columns) < len(table.columns):
-            axes.axvline(len(left.columns) - 0.5, color=INK, linewidth=0.8)
+        if len(own.columns) < len(table.columns):
+            axes.axvline(len(own.columns) - 0.5, color=INK, linewidth=0.8)
         if numbered:
             _write_numbers(axes, table)
     scale = ScalarMappable(Normalize(0, 100), _SHADES)
-    beside = panels[0].inset_axes((1 + 0.12 / width, 0, 0.1 / width, 1))
-    bar = figure.colorbar(scale, cax=beside, ticks=[0, 50, 100], format="{x:.0f}%")
-    bar.ax.tick_params(labelsize=TEXT_SIZE, length=0)
-    bar.ax.spines["outline"].set_visible(False)
+    add_colour_bar(panels[0], scale, ticks=[0, 50, 100], format="{x:.0f}%")
     return figure
 
 

@@ -1,8 +1,9 @@
 """Timelines: what each PE, cluster or link did and when, for several schedules on one time axis."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 from matplotlib.artist import Artist
@@ -13,6 +14,7 @@ from matplotlib.transforms import offset_copy
 
 from soc_sim.errors import InputError, unknown
 from soc_sim.plots.legend import add_legend, legend_rows
+from soc_sim.plots.size import Size, check_size, require_room
 from soc_sim.plots.style import (
     INK,
     MUTED,
@@ -24,6 +26,7 @@ from soc_sim.plots.style import (
     new_figure,
     text_width,
     unit_symbol,
+    wrapped,
     write_title,
 )
 from soc_sim.plots.timeline.bars import draw_bars, draw_transfers
@@ -31,7 +34,7 @@ from soc_sim.plots.timeline.chain import draw_chain, latency_summary
 from soc_sim.plots.timeline.chip import Strip, clocks_left_out, strips_of
 from soc_sim.plots.timeline.jobs import MARK_ROW, Colouring, Entry, draw_marks, mark_rows
 from soc_sim.plots.timeline.lanes import draw_lanes
-from soc_sim.plots.timeline.layout import lay_out
+from soc_sim.plots.timeline.layout import Panel, lay_out
 from soc_sim.plots.timeline.schedule import Schedule, shared_unit
 from soc_sim.plots.timeline.strips import MARGIN, draw_strips, strip_height
 from soc_sim.plots.timeline.window import (
@@ -51,11 +54,24 @@ _TICKS = 0.24
 _FOOT = 0.27
 _STRIP_GAP = 0.15
 _LEGEND_ROW = 0.165
+_TEXT_LINE = 0.14
+_NARROWEST = 1.5
+_LOWEST = 0.2
+_SHORTEST_TITLE = 1.0
 _TITLE_SIZE = 10
+_NOTE_SIZE = 7
 _COLOUR_BY = ("auto", "job", "app")
 
 _Block = list[tuple[Axes, float]]
 """One run's lanes and then its strips, each with its height."""
+
+
+class _Margins(NamedTuple):
+    left: float
+    top: float = 0
+    title: float = _TITLE
+    """Above each run."""
+    foot: float = _FOOT
 
 
 def timeline(
@@ -65,6 +81,7 @@ def timeline(
     colour_by: Literal["auto", "job", "app"] = "auto",
     job: int | None = None,
     extent: str = "",
+    size: Size | None = None,
 ) -> Figure:
     """A panel for each schedule, with a lane for each PE, cluster and shared link.
 
@@ -73,6 +90,7 @@ def timeline(
     `colour_by="auto"` colours by job if there is one application, else by application.
     `job` greys all other jobs and traces the chain of tasks that decided that job's finish.
     `extent` replaces the note on which part of the run this is, for schedules that were cut short.
+    With a `size`, the lanes and strips take the room that is left, and text keeps its own size.
     """
     span = run_span(schedules)
     unit = unit_symbol(shared_unit(schedules))
@@ -81,39 +99,72 @@ def timeline(
     life = None if job is None else job_window(schedules, job)
     window = (life or opening_window(schedules)) if window is None else checked_window(window)
 
-    colouring = Colouring.of(schedules, colour_by, job)
-    layouts = lay_out(schedules, window, job)
+    colouring, layouts = Colouring.of(schedules, colour_by, job), lay_out(schedules, window, job)
+    pin_later = window[1] >= (life or span)[1]
+    extent = extent or _extent(window, span, unit)
+    draw = partial(_draw, schedules, layouts, colouring, window, pin_later, extent)
+    if size is None:
+        return draw(_WIDTH, 1)[0]
+    check_size(size)
+    # The legend's height is known only after drawing, and names are fitted to the final bars.
+    trial, blocks, _ = draw(size[0], 1)
+    marks = MARK_ROW * sum(map(mark_rows, schedules))
+    stretch = 1 + (size[1] - trial.get_figheight()) / (_filled(blocks) - marks)
+    strips = (height for block in blocks for _, height in block[1:])
+    lowest = min([*(layout.lanes.height for layout in layouts), *strips])
+    fix = "taller, or draw fewer runs" if len(schedules) > 1 else "taller"
+    require_room(stretch * lowest, min(lowest, _LOWEST), fix)
+    figure, blocks, margins = draw(size[0], stretch)
+    _stack(figure, blocks, margins, size[1])
+    return figure
+
+
+def _draw(
+    schedules: Sequence[Schedule],
+    layouts: Sequence[Panel],
+    colouring: Colouring,
+    window: Window,
+    pin_later: bool,
+    extent: str,
+    width: float,
+    stretch: float,
+) -> tuple[Figure, list[_Block], _Margins]:
+    """`stretch` multiplies the heights of the lanes and strips."""
+    layouts, job = [layout.stretched(stretch) for layout in layouts], colouring.focus
     strips = [strips_of(schedule.chip) for schedule in schedules]
     left = max(
         MARGIN if any(strips) else 0.4, *(layout.lanes.margin() + 0.05 for layout in layouts)
     )
+    room = width - left - _RIGHT
+    require_room(room, _NARROWEST, "wider")
     heights = [
         layout.lanes.height + mark_rows(run) * MARK_ROW
         for run, layout in zip(schedules, layouts, strict=True)
     ]
-    figure = new_figure(_WIDTH, 1)
+    figure = new_figure(width, 1)
     panels = [figure.add_axes((0, 0, 1, 1)) for _ in schedules]
     for axes in panels[1:]:
         axes.sharex(panels[0])
     blocks = [
-        [(axes, height), *_add_strips(figure, axes, own)]
+        [(axes, height), *_add_strips(figure, axes, own, stretch, room)]
         for axes, height, own in zip(panels, heights, strips, strict=True)
     ]
-    _stack(figure, blocks, left, top=0)
+    _stack(figure, blocks, _Margins(left))
 
+    title = _TITLE
     marks: dict[str, Artist] = {}
     key: dict[str, Artist] = {}
     shown = []
     for axes, schedule, layout in zip(panels, schedules, layouts, strict=True):
         axes.set(xlim=window, ylim=(layout.lanes.height, -mark_rows(schedule) * MARK_ROW))
-        _style_time_axis(axes)
-        _write_titles(axes, schedule, job, _WIDTH - left - _RIGHT)
+        _style_time_axis(axes, room)
+        title = max(title, _write_titles(axes, schedule, job, room))
         draw_lanes(axes, layout.lanes)
         jobs = colouring.paint(schedule.jobs)
         # Where tasks upload, a paler shade already has a meaning.
         pale_off_chain = not schedule.kind.uploads
         bars = colouring.paint(layout.tasks[in_window(layout.tasks, window)], pale_off_chain)
-        marks |= draw_marks(axes, jobs, pin_later=window[1] >= (life or span)[1])
+        marks |= draw_marks(axes, jobs, pin_later)
         key |= draw_bars(axes, bars, schedule.kind.uploads)
         if layout.transfers is not None:
             key |= draw_transfers(axes, colouring.paint(layout.transfers))
@@ -128,43 +179,56 @@ def timeline(
     below = [axes for block in blocks for axes, _ in block[1:]]
     key |= draw_strips(list(zip(below, chain(*strips), strict=True)), window)
     last, _ = blocks[-1][-1]
-    last.set_xlabel(f"Time ({unit})", font=font(9), color=INK, labelpad=4)
-    _write_note(last, extent or _extent(window, span, unit), "right", "extent")
+    label = f"Time ({unit_symbol(shared_unit(schedules))})"
+    last.set_xlabel(label, font=font(9), color=INK, labelpad=4)
     notes = dict.fromkeys(chain(layouts[-1].notes, *(clocks_left_out(s.chip) for s in schedules)))
-    _write_note(last, ". ".join(notes), "left", "sampling")
+    foot = _write_notes(last, ". ".join(notes), extent, room)
     legend = _add_legend(figure, colouring.legend(pd.concat(shown)), left, 0.08)
     legend += _add_legend(figure, marks | key, left, 0.08 + legend)
-    _stack(figure, blocks, left, top=legend + 0.1)
-    return figure
+    margins = _Margins(left, legend + 0.1, title, foot)
+    _stack(figure, blocks, margins)
+    return figure, blocks, margins
 
 
-def _add_strips(figure: Figure, lanes: Axes, strips: Sequence[Strip]) -> _Block:
+def _add_strips(
+    figure: Figure, lanes: Axes, strips: Sequence[Strip], stretch: float, room: float
+) -> _Block:
     block = []
     for strip in strips:
         axes = figure.add_axes((0, 0, 1, 1), sharex=lanes)
-        _style_time_axis(axes)
-        block.append((axes, strip_height(strip)))
+        _style_time_axis(axes, room)
+        block.append((axes, stretch * strip_height(strip)))
     return block
 
 
-def _stack(figure: Figure, blocks: Sequence[_Block], left: float, top: float) -> None:
-    """Sizes the figure to hold the blocks, starting `top` inches down."""
-    filled = sum(height + _STRIP_GAP for block in blocks for _, height in block)
-    total = top + filled + len(blocks) * (_TITLE + _TICKS - _STRIP_GAP) + _FOOT
-    figure.set_size_inches(_WIDTH, total)
-    width = _WIDTH - left - _RIGHT
+def _filled(blocks: Sequence[_Block]) -> float:
+    return sum(height for block in blocks for _, height in block)
+
+
+def _stack(
+    figure: Figure, blocks: Sequence[_Block], margins: _Margins, total: float | None = None
+) -> None:
+    """Sizes the figure to hold the blocks, or the blocks to fill a height of `total`."""
+    left, top, title, foot = margins
+    gaps = top + foot + sum(title + _STRIP_GAP * (len(block) - 1) + _TICKS for block in blocks)
+    total, width = total or gaps + _filled(blocks), figure.get_figwidth()
+    scale = (total - gaps) / _filled(blocks)
+    figure.set_size_inches(width, total)
     for block in blocks:
-        top += _TITLE - _STRIP_GAP
+        top += title - _STRIP_GAP
         for axes, height in block:
-            top += _STRIP_GAP + height
-            axes.set_position((left / _WIDTH, 1 - top / total, width / _WIDTH, height / total))
+            top += _STRIP_GAP + scale * height
+            sides = (width - left - _RIGHT) / width, scale * height / total
+            axes.set_position((left / width, 1 - top / total, *sides))
             axes.tick_params(axis="x", labelbottom=axes is block[-1][0])
         top += _TICKS
 
 
-def _style_time_axis(axes: Axes) -> None:
+def _style_time_axis(axes: Axes, room: float) -> None:
     digits = max(len(_precise(time)) for time in axes.get_xlim())
-    axes.xaxis.set_major_locator(MaxNLocator(10 if digits < 9 else 6, steps=[1, 2, 5, 10]))
+    fitting = int(room / text_width("0" * (digits + 2), TEXT_SIZE))
+    bins = max(2, min(fitting, 10 if digits < 9 else 6))
+    axes.xaxis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10]))
     formatter = ScalarFormatter(useOffset=False)
     formatter.set_powerlimits((-6, 10))
     axes.xaxis.set_major_formatter(formatter)
@@ -177,12 +241,20 @@ def _style_time_axis(axes: Axes) -> None:
     axes.spines["bottom"].set(color=MUTED, linewidth=0.6, zorder=1)
 
 
-def _write_titles(axes: Axes, schedule: Schedule, job: int | None, room: float) -> None:
-    if job is not None:
-        summary = latency_summary(schedule, job)
+def _write_titles(axes: Axes, schedule: Schedule, job: int | None, room: float) -> float:
+    """Returns their height. A job's latency goes below the title if it does not fit beside it."""
+    summary = "" if job is None else latency_summary(schedule, job)
+    beside = room - text_width(summary, TEXT_SIZE) - 0.2 if summary else room
+    if beside >= _SHORTEST_TITLE:
         write_title(axes, summary, TEXT_SIZE, "right")
-        room -= text_width(summary, TEXT_SIZE) + 0.2
-    write_title(axes, fitted(schedule.title, _TITLE_SIZE, room), _TITLE_SIZE, "left")
+        write_title(axes, fitted(schedule.title, _TITLE_SIZE, beside), _TITLE_SIZE, "left")
+        return _TITLE
+    lines = wrapped(summary, TEXT_SIZE, room)
+    below = axes.annotate("\n".join(lines), (0, 1), (0, 3), "axes fraction", "offset points")
+    below.set(font=font(TEXT_SIZE), color=INK, va="bottom")
+    rise = len(lines) * _TEXT_LINE
+    write_title(axes, fitted(schedule.title, _TITLE_SIZE, room), _TITLE_SIZE, "left", rise)
+    return _TITLE + rise
 
 
 def _extent(window: Window, span: Window, unit: str) -> str:
@@ -192,10 +264,17 @@ def _extent(window: Window, span: Window, unit: str) -> str:
     return f"{start} to {end} {unit} of a run that ends at {last} {unit}"
 
 
-def _write_note(axes: Axes, text: str, side: Literal["left", "right"], gid: str) -> None:
-    corner = (1 if side == "right" else 0, 0)
-    note = axes.annotate(text, corner, (0, -27), "axes fraction", "offset points")
-    note.set(font=font(7), color=MUTED, ha=side, gid=gid)
+def _write_notes(axes: Axes, sampling: str, extent: str, room: float) -> float:
+    """Beside the axis's label, or below it where they would touch it. Returns the foot's height."""
+    beside = all(text_width(text, _NOTE_SIZE) < room / 2 - 0.4 for text in (sampling, extent))
+    foot = _FOOT
+    for text, side, gid in ((sampling, "left", "sampling"), (extent, "right", "extent")):
+        lines = [text] if beside else wrapped(text, _NOTE_SIZE, room)
+        foot += 0 if beside else len(lines) * _TEXT_LINE
+        corner, drop = (1 if side == "right" else 0, 0), 27 + (foot - _FOOT) * POINTS_PER_INCH
+        note = axes.annotate("\n".join(lines), corner, (0, -drop), "axes fraction", "offset points")
+        note.set(font=font(_NOTE_SIZE), color=MUTED, ha=side, gid=gid)
+    return foot
 
 
 def _precise(time: float) -> str:
@@ -207,7 +286,8 @@ def _add_legend(figure: Figure, entries: Mapping[str, Entry], left: float, top: 
     """Adds rows of entries `top` inches down, and returns their height."""
     if not entries:
         return 0
-    rows = legend_rows(entries, _WIDTH - left - _RIGHT, 4 * TEXT_SIZE / POINTS_PER_INCH)
+    room = figure.get_figwidth() - left - _RIGHT
+    rows = legend_rows(entries, room, 4 * TEXT_SIZE / POINTS_PER_INCH)
     shift = offset_copy(figure.transFigure, figure, left, -top)
     corner = {"loc": "upper left", "bbox_to_anchor": (0, 1), "bbox_transform": shift}
     add_legend(figure, entries.items(), rows, **corner)

@@ -38,6 +38,12 @@ class Lanes:
     def height(self) -> float:
         return self.lanes[-1].bottom
 
+    def stretched(self, factor: float) -> "Lanes":
+        def scaled(bands: Sequence[Band]) -> list[Band]:
+            return [Band(band.name, factor * band.top, factor * band.bottom) for band in bands]
+
+        return Lanes(scaled(self.lanes), scaled(self.groups), scaled(self.stripes))
+
     @property
     def thinnest(self) -> float:
         return min(lane.bottom - lane.top for lane in self.lanes)

@@ -34,6 +34,13 @@ class Panel:
     transfers: pd.DataFrame | None
     notes: list[str]
 
+    def stretched(self, factor: float) -> "Panel":
+        def scaled(bars: pd.DataFrame) -> pd.DataFrame:
+            return bars.assign(y=factor * bars["y"], height=factor * bars["height"])
+
+        transfers = None if self.transfers is None else scaled(self.transfers)
+        return Panel(self.lanes.stretched(factor), scaled(self.tasks), transfers, self.notes)
+
 
 @dataclass(frozen=True)
 class _Stack:
