@@ -19,11 +19,11 @@ from soc_sim.analysis.run_tables import RunTables
 from soc_sim.errors import InputError, unknown
 from soc_sim.formats.experiment import Experiment, Point
 from soc_sim.model.sizing import Sizing
+from soc_sim.plots.charts.settings import Settings
 from soc_sim.results.csv_tables import read_csv
 from soc_sim.results.designs import confirmed, designs
 from soc_sim.results.metrics import metrics_in
 from soc_sim.results.pairwise import pairwise
-from soc_sim.results.paths import short_names
 from soc_sim.results.pool import Pool
 from soc_sim.results.shared_runs import at_every_point, listed_once
 from soc_sim.results.statistics import compare
@@ -128,17 +128,21 @@ class ResultsFolder:
             return read_csv(path) if path.exists() else None
 
         values = self.manifest.values_of(stored)
-        names = short_names(self.swept)
-        details = [f"{names[path]} {value}" for path, value in values.items()]
+        scenario = self._scenario(stored.point).for_seed(stored.seed)
+        details = [self._settings.title(values, scenario.platform.time_unit)] if values else []
         if self.summary["seed"].nunique() > 1:
             details.append(f"seed {stored.seed}")
         title = f"{stored.scheduler} ({', '.join(details)})" if details else stored.scheduler
         row = self.summary.loc[self.summary["run"] == stored.run].to_dict("records")[0]
-        return RunTables(title, row, self._scenario(stored.point).for_seed(stored.seed), table)
+        return RunTables(title, row, scenario, table)
 
     @cached_property
     def experiment(self) -> Experiment:
         return Experiment(self.manifest.tree(self.folder / MANIFEST))
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return Settings.of_points(self.manifest.points)
 
     @cached_property
     def _points(self) -> list[Point]:

@@ -30,8 +30,11 @@ class Pool:
     def without(self, path: str | None) -> "Pool":
         return Pool(*(tuple(p for p in each if p != path) for each in (self.paths, self.sampled)))
 
-    def note(self, runs: pd.DataFrame, has_intervals: bool) -> str:
-        counts = {name: runs[path].nunique() for path, name in short_names(self.paths).items()}
+    def note(
+        self, runs: pd.DataFrame, has_intervals: bool, names: Mapping[str, str] | None = None
+    ) -> str:
+        names = names or short_names(self.paths)
+        counts = {name: runs[path].nunique() for path, name in names.items()}
         parts = [f"{count:,} values of {name}" for name, count in counts.items() if count > 1]
         seeds = runs["seed"].nunique()
         over = " and ".join([*parts, f"{seeds:,} seeds" if seeds > 1 else "one seed"])

@@ -12,11 +12,11 @@ from soc_sim.analysis.folder import sizing_of
 from soc_sim.analysis.integrity import RunData
 from soc_sim.analysis.manifest import DETAILS
 from soc_sim.analysis.results import Results
+from soc_sim.plots.charts.settings import Settings
 from soc_sim.plugins.training import WEIGHTS, folder_of
 from soc_sim.results.csv_tables import frame_csv, rows_csv
 from soc_sim.results.metrics import TRAINING_SEED, describe
 from soc_sim.results.pairwise import pairwise_table
-from soc_sim.results.paths import short_names
 from soc_sim.results.typeset import latex, markdown
 from soc_sim.schedulers.training import CURVE, Training
 from soc_sim.study.store import Store
@@ -75,7 +75,8 @@ def keep_training(study: Study, store: Store, draw: bool) -> None:
         if training := run.plugin.training:
             key = run.plugin.label, run.plugin.training_suffix, folder_of(training)
             covered.setdefault(key, set()).add(run.point)
-    names = short_names(study.experiment.swept)
+    settings = Settings.of_points([point.values for point in study.points])
+    unit = study.first_scenario.platform.time_unit
     curves: dict[str, dict[str, list[Path]]] = {}
     for (label, suffix, folder), points in covered.items():
         first, *others = (study.values_for(number, label) for number in sorted(points))
@@ -84,7 +85,7 @@ def keep_training(study: Study, store: Store, draw: bool) -> None:
             staging.mkdir()
             for name in (WEIGHTS, CURVE):
                 shutil.copyfile(folder / name, staging / name)
-        title = ", ".join(f"{names[path]} {value}" for path, value in common.items())
+        title = settings.title(common, unit)
         curves.setdefault(title, {}).setdefault(label, []).append(folder / CURVE)
     if curves and draw:
         with store.staged("figures/training.png") as path:

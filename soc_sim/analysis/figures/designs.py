@@ -8,8 +8,6 @@ from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.charts.trade_offs import design_front
 from soc_sim.plots.size import Size
 from soc_sim.results.designs import MEETS, conditions, latency_metric
-from soc_sim.results.metrics import describe
-from soc_sim.results.paths import short_names
 
 
 def draw(results: ResultsFolder, *, size: Size | None) -> Figure:
@@ -28,15 +26,14 @@ def draw(results: ResultsFolder, *, size: Size | None) -> Figure:
         for key in (*results.swept, "scheduler")
         if key not in fixed and table[key].nunique() > 1
     ]
+    runs = StudyRuns(results.grid, results.swept)
     frame = table.assign(
-        name=[", ".join(str(row[key]) for key in chosen) for row in table.to_dict("records")],
+        name=runs.point_names(table, chosen),
         across=table[across],
         latency=table[latency],
         meets=table["verdict"] == MEETS,
     )
-    runs = StudyRuns(results.grid, results.swept)
-    x, y = (describe(name).label(runs.time_unit) for name in ("area", latency))
-    x = runs.short_names.get(across, x)
-    notes = [f"Labels give {', '.join(short_names(chosen).values())}."] if chosen else []
+    labels = runs.label(across), runs.label(latency)
+    notes = [f"Labels give {', '.join(map(runs.label, chosen))}."] if chosen else []
     limit = sizing.constraints.get(latency)
-    return design_front(runs, frame, fixed, (x, y), notes, limit.at_most if limit else None, size)
+    return design_front(runs, frame, fixed, labels, notes, limit.at_most if limit else None, size)

@@ -54,7 +54,7 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
     panels, notes = runs.groups(table, others, _PANELS_OF_A_VAST_SWEEP if vast else _MOST_PANELS)
     room = max(2, most_points // (len(panels) * len(runs.schedulers)))
     shown = spread(values, room if numeric else _MOST_CATEGORIES)
-    x_label = runs.setting(path).label(runs.time_unit) if path else ""
+    x_label = runs.label(path) if path else ""
     if len(shown) < len(values):
         notes.append(f"Shows {len(shown):,} of {len(values):,} values of {x_label}, evenly spread.")
 
@@ -67,7 +67,7 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
         return rows[columns].assign(x=places.astype(float)).sort_values("x", kind="stable")
 
     panels = [Group(title, placed(rows)) for title, rows in panels]
-    names = runs.value_names(axis)
+    names = runs.settings.value_names(path) if path else {name: name for name in shown}
     drawn = pd.concat([panel.rows for panel in panels])
     return Curves(
         label=runs.describe(metric).label(runs.time_unit),
@@ -131,7 +131,8 @@ def _engine_notes(runs: pd.DataFrame, metric: str) -> list[str]:
 
 def seeds_note(runs: StudyRuns, table: pd.DataFrame) -> str:
     if runs.pool:
-        return runs.pool.note(runs.finished, bool(table["ci95"].any()))
+        names = {path: runs.settings.describe(path).title for path in runs.pool.paths}
+        return runs.pool.note(runs.finished, bool(table["ci95"].any()), names)
     fewest, most = table["seeds"].min(), table["seeds"].max()
     if most == 1:
         return "One seed, so no intervals."

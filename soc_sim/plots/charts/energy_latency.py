@@ -51,7 +51,7 @@ def energy_against_latency(
     if every["overloaded"].any():
         legend.append(("overloaded", Line2D([], [], **_RING)))
     if settings:
-        words = ", ".join(runs.setting(path).label(runs.time_unit) for path in settings)
+        words = ", ".join(map(runs.label, settings))
         notes.append(f"Labels give {words}.")
     if (most := max(map(len, tables))) > _MOST_LABELS:
         notes.append(f"Of up to {most:,} points in a panel, only the best are named.")
@@ -83,8 +83,7 @@ def _points(
     labels = table.index.to_frame(index=False)
     table = table.assign(overloaded=overloaded).reset_index(drop=True)
     table["scheduler"] = labels["scheduler"]
-    labels = labels.assign(**{path: labels[path].map(runs.value_names(path)) for path in settings})
-    table["name"] = [", ".join(map(str, row)) for row in labels[named].itertuples(index=False)]
+    table["name"] = runs.point_names(labels, named)
     table = table.sort_values(["x", "mean"], ignore_index=True)
     # An overloaded run saves energy by leaving work undone.
     energy = table["mean"].mask(table["overloaded"], np.inf)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from soc_sim.plots.charts.settings import describe_setting, value_names
+from soc_sim.plots.charts.settings import Settings
 from soc_sim.plots.resource_kind import CLUSTERS, PES
 from soc_sim.plots.style import PALETTE, colours, markers
 from soc_sim.results.metrics import Metric, describe, metrics_in
@@ -69,18 +69,22 @@ class StudyRuns:
         """In the words of this study's kind of platform."""
         return describe(metric, self.kind is CLUSTERS)
 
-    def setting(self, path: str) -> Metric:
-        return describe_setting(path, self.short_names[path])
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings({path: self.summary[path].unique() for path in self.short_names})
 
-    def value_names(self, path: str) -> dict[Any, str]:
-        return value_names(path, list(self.summary[path].unique()))
+    def label(self, name: str) -> str:
+        """A swept path or a metric, in words and with its unit."""
+        named = self.settings.describe(name) if name in self.short_names else self.describe(name)
+        return named.label(self.time_unit)
 
-    def _title(self, path: str, value: Any) -> str:
-        name, setting = self.value_names(path)[value], self.setting(path)
-        if path == "case":
-            return name
-        unit = setting.symbol(self.time_unit) if not isinstance(value, str) else ""
-        return f"{setting.title}: {name} {unit}".rstrip()
+    def point_names(self, rows: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+        """Each row's values of some swept paths and `scheduler`, to write beside its point."""
+        names = {key: self.settings.value_names(key) for key in keys if key in self.short_names}
+        return [
+            ", ".join(names[key][row[key]] if key in names else row[key] for key in keys)
+            for row in rows.to_dict("records")
+        ]
 
     def groups(
         self, rows: pd.DataFrame, paths: Sequence[str], most: int
@@ -93,9 +97,9 @@ class StudyRuns:
         groups = []
         for number in spread(range(count), most):
             own = rows[numbers == number]
-            values = (self._title(path, own[path].iloc[0]) for path in paths)
-            groups.append(Group(", ".join(values), own))
-        names = " and ".join(self.setting(path).title for path in paths)
+            point = {path: own[path].iloc[0] for path in paths}
+            groups.append(Group(self.settings.title(point, self.time_unit), own))
+        names = " and ".join(self.settings.describe(path).title for path in paths)
         note = f"Shows {most} of the {count:,} settings of {names}, evenly spread."
         return groups, [note] if count > most else []
 

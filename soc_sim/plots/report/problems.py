@@ -26,6 +26,12 @@ def problems_of(runs: StudyRuns, baseline: str) -> dict[str, Any]:
     }
 
 
+def _name(runs: StudyRuns, group: dict[str, Any]) -> str:
+    return (
+        group["scheduler"] if "scheduler" in group else runs.settings.title(group, runs.time_unit)
+    )
+
+
 def _examples(
     runs: StudyRuns, affected: pd.DataFrame, by: Sequence[str], reason: str
 ) -> dict[str, Any] | None:
@@ -34,13 +40,12 @@ def _examples(
         return None
     groups = affected.groupby(list(by), sort=False, dropna=False)
     firsts = affected.assign(alike=groups["run"].transform("size")).drop_duplicates(list(by))
-    prefixes = {"scheduler": ""} | {path: f"{name} " for path, name in runs.short_names.items()}
     return {
         "count": len(affected),
         "more": max(0, len(firsts) - _MOST_EXAMPLES),
         "examples": [
             {
-                "name": cut(", ".join(f"{prefixes[key]}{row[key]}" for key in by)),
+                "name": cut(_name(runs, {key: row[key] for key in by})),
                 "count": row["alike"],
                 "run": row["run"],
                 "reason": cut(row[reason]),

@@ -8,14 +8,12 @@ from soc_sim.results.metrics import app_and_metric
 
 
 def goal(sizing: Sizing, runs: StudyRuns) -> str:
-    def label(name: str) -> str:
-        return runs.short_names.get(name) or runs.describe(name).label(runs.time_unit)
-
     limits = [
-        f"{label(name)} {' and '.join(bounds(limit))}" for name, limit in sizing.constraints.items()
+        f"{runs.label(name)} {' and '.join(bounds(limit))}"
+        for name, limit in sizing.constraints.items()
     ]
     extreme = "highest" if sizing.maximise else "lowest"
-    wish = f"The best design has the {extreme} {label(sizing.objective)}"
+    wish = f"The best design has the {extreme} {runs.label(sizing.objective)}"
     return f"{wish} among those with {', and '.join(limits)}." if limits else f"{wish}."
 
 

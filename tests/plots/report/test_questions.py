@@ -104,7 +104,9 @@ def test_crashes_and_infeasible_points_are_told_apart(view, report):
     for words in ("12 of 48 runs failed", "<i>broken</i> on purpose", "The baseline, Broken,"):
         expect(page.locator("#failed")).to_contain_text(words)
     expect(page.locator("#infeasible")).to_contain_text("12 of 48 runs were infeasible")
-    expect(page.locator("#infeasible li").first).to_contain_text("count 0, mean_gap 6, 6 runs")
+    expect(page.locator("#infeasible li").first).to_contain_text(
+        "PEs: 0, mean arrival gap: 6 µs, 6"
+    )
     expect(page.locator("#curves-note")).to_contain_text("12 of 48 runs, which failed")
 
 

@@ -28,7 +28,7 @@ def colour_of(page, verdict):
     ("sizing", "wish", "best"),
     [
         ({"constraints": {"max_latency": 25}}, "lowest area", 2),
-        ({"maximise": COUNT, "constraints": {"radar.max_latency": 25}}, "highest acc.count", 4),
+        ({"maximise": COUNT, "constraints": {"radar.max_latency": 25}}, "highest acc PEs", 4),
     ],
 )
 def test_the_goal_the_limits_and_the_best_design_stand_out(view, sizing, wish, best):
@@ -37,7 +37,7 @@ def test_the_goal_the_limits_and_the_best_design_stand_out(view, sizing, wish, b
     expect(page.locator("#headline")).to_contain_text("worst latency (µs) at most 25.")
     assert colour_of(page, "meets") != colour_of(page, "breaks")
     expect(page.locator("#comparison tr.best td:first-child")).to_have_text(str(best))
-    assert f"count {best}" in page.locator("#run option:checked").inner_text()
+    assert f"acc PEs: {best}" in page.locator("#run option:checked").inner_text()
 
     assert plotted(page, "curves", "data[0].y") == [40, 20, 20, 10]
     assert plotted(page, "curves", "layout.shapes.map(line => line.y0)") == [25]
