@@ -34,7 +34,9 @@ class Breakdown:
     """Ready for either matplotlib or the report to draw."""
 
     panels: list[Group]
-    """Each has a row for each of the study's schedulers, and a column for each part."""
+    """Each has a row for each of the `schedulers`, and a column for each part."""
+    schedulers: list[str]
+    """Without a sweep, the quickest in the first panel comes first."""
     as_shares: bool
     """Whether to stretch every bar to the same length."""
     label: str
@@ -63,12 +65,18 @@ def breakdown_of(
             panels.append(_app_panel(str(app), first.title, rows, runs))
     if len(by_app) > most_apps:
         notes.append(f"Shows the first {most_apps} of {len(by_app):,} applications.")
+    schedulers = runs.schedulers
+    if len(points) == 1:
+        latencies = panels[0].rows.sum(axis=1, min_count=1)
+        schedulers = list(latencies.sort_values(kind="stable").index)
+        panels = [Group(title, rows.loc[schedulers]) for title, rows in panels]
     totals = pd.concat([rows.sum(axis=1) for _, rows in panels])
     as_shares = bool(totals.max() > _SHARES_FROM * totals[totals > 0].min())
     label = runs.describe("mean_latency").label(runs.time_unit)
     about = runs.kind.latency_note
     return Breakdown(
         panels,
+        schedulers,
         as_shares,
         "share of latency (%)" if as_shares else label,
         [about, f"Beside each bar: the {label} over all seeds.", *notes, *runs.left_out],
@@ -88,7 +96,7 @@ def breakdown_figure(
 ) -> Figure:
     """`apps` has the columns of apps.csv."""
     breakdown = breakdown_of(runs, apps, _MOST_POINTS, _MOST_APPS, app)
-    count, names = len(breakdown.panels), runs.schedulers
+    count, names = len(breakdown.panels), breakdown.schedulers
     width, height = 4.8 if count == 1 else 2.2, max(0.5, 0.2 * len(names))
     figure, panels = panel_grid(
         [panel.title for panel in breakdown.panels],

@@ -23,7 +23,7 @@ _DODGE = 0.6
 class Curves:
     label: str
     x_label: str
-    """Empty when nothing is swept; the categories are then the schedulers."""
+    """Empty when nothing is swept; the categories are then the schedulers, best first."""
     categories: list[str]
     """The names at x = 0, 1, ...; empty when x is a number."""
     panels: list[Group]
@@ -45,6 +45,9 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
     overloaded = finished.assign(overloaded=finished["overloaded"].eq(True))
     table["overloaded"] = overloaded.groupby(keys, sort=False)["overloaded"].any().to_numpy()
     table = table[table["seeds"] > 0]
+
+    if path is None and not _engine_notes(finished, metric):
+        table = _best_first(table, runs.describe(metric).sign)
 
     axis = path or "scheduler"
     others = [other for other in runs.swept if other != path]
@@ -79,6 +82,12 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
         signed=bool(finished[metric].min() < 0),
         notes=[seeds_note(runs, drawn), *notes, *_engine_notes(finished, metric), *runs.left_out],
     )
+
+
+def _best_first(table: pd.DataFrame, sign: int) -> pd.DataFrame:
+    """As in the tables, a mean that lacks some runs may flatter, so it comes after."""
+    ranked = table.assign(score=sign * table["mean"], runs=table.get("runs", table["seeds"]))
+    return table.loc[ranked.sort_values(["runs", "score"], ascending=[False, True]).index]
 
 
 def _swept_path(runs: StudyRuns, name: str | None) -> str | None:

@@ -67,6 +67,7 @@ def breakdown_data(runs: StudyRuns, apps: pd.DataFrame) -> dict[str, Any]:
     breakdown = breakdown_of(runs, apps, _MOST_SWEEP_POINTS, _MOST_APPS)
     return {
         "label": breakdown.label,
+        "schedulers": plotly_labels(breakdown.schedulers),
         "asShares": breakdown.as_shares,
         "notes": " ".join(breakdown.notes),
         "parts": [{"name": runs.describe(p).title, "colour": c} for p, c in PART_COLOURS.items()],

@@ -97,7 +97,7 @@ def test_the_arrival_rate_counts_every_job_of_a_burst(process):
 def test_one_application_can_be_drawn_alone(plain):
     (axes,) = plain.plot_metric("mean_jet", app="long").axes
     means = plain.apps.query("app == 'long'").groupby("scheduler", sort=False)["mean_jet"].mean()
-    assert [dot.get_xdata()[0] for dot in drawn(axes, "means")] == pytest.approx(list(means))
+    assert [dot.get_xdata()[0] for dot in drawn(axes, "means")] == pytest.approx(sorted(means))
     assert axes.get_xlabel() == "long: mean JET (µs)"
     tail = drawn(plain.plot_metric("latency_distribution", app="short").axes[0], "tail")[0]
     worst = plain.apps.query("app == 'short' and scheduler == 'met'")["max_latency"].max()
@@ -129,9 +129,9 @@ def test_x_takes_a_path_or_its_short_name(swept, name):
 
 def test_without_a_sweep_each_scheduler_is_a_dot(plain):
     (axes,) = plain.plot_metric("mean_jet").axes
-    assert [label.get_text() for label in axes.get_yticklabels()] == ["met", "eft"]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["eft", "met"]
     means = plain.summary.groupby("scheduler", sort=False)["mean_jet"].mean()
-    assert [dot.get_xdata()[0] for dot in drawn(axes, "means")] == pytest.approx(list(means))
+    assert [dot.get_xdata()[0] for dot in drawn(axes, "means")] == pytest.approx(sorted(means))
 
 
 @pytest.mark.parametrize("values", [["big", "little"], [True, False], [4, "none"]])
@@ -208,7 +208,7 @@ def test_the_breakdown_stacks_up_to_the_latency_of_each_application(plain):
     assert [axes.get_title("left") for axes in figure.axes] == ["all jobs", "short", "long"]
     ends = [bar.get_bbox().x1 for bar in drawn(figure.axes[2], "mean_compute")]
     means = plain.apps.query("app == 'long'").groupby("scheduler", sort=False)["mean_latency"]
-    assert ends == pytest.approx(list(means.mean()))
+    assert ends == pytest.approx(sorted(means.mean()))
 
 
 def test_names_stay_text(tmp_path):

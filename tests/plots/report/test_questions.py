@@ -155,3 +155,21 @@ def test_on_a_phone_panels_stack_and_a_swipe_scrolls(view, report):
         touch.send("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
         page.wait_for_function(f"() => scrollY < {before - 40}")
         assert plotted(page, chart, "layout.xaxis.range") == ranges
+
+
+def test_without_a_sweep_the_charts_put_the_best_first(view):
+    plain = study(schedulers=["random", "eft", "met"], metrics=["mean_latency"], trace=False)
+    means = plain.summary.groupby("scheduler")[["mean_latency", "throughput"]].mean()
+    quickest = means["mean_latency"].sort_values()
+    assert quickest.index[0] != "random"
+    page = view(plain)
+    for chart in ("curves", "breakdown"):
+        assert plotted(page, chart, "layout.yaxis.ticktext") == list(quickest.index)
+    dots = plotted(page, "curves", "data.filter(t => t.name).map(t => [t.y[0], t.name, t.x[0]])")
+    assert [name for _, name, _ in sorted(dots)] == list(quickest.index)
+    parts = plotted(page, "breakdown", "data.map(part => part.x)")
+    assert list(map(sum, zip(*parts, strict=True))) == pytest.approx(list(quickest), rel=1e-4)
+
+    page.select_option("#metric", label="throughput (jobs/µs)")
+    rows = plotted(page, "curves", "layout.yaxis.ticktext")
+    assert means["throughput"][rows].is_monotonic_decreasing

@@ -1,9 +1,8 @@
 // Where the latency goes.
 
 function drawBreakdown() {
-  const { panels, parts, asShares, label } = charts.breakdown;
+  const { panels, schedulers: names, parts, asShares, label } = charts.breakdown;
   const means = panels[byId("jobs").selectedIndex].parts;
-  const names = charts.schedulers.map((scheduler) => scheduler.name);
   const totals = names.map((_, row) => means.reduce((sum, part) => sum + part[row], 0));
   const share = (mean, row) => (totals[row] ? (100 * mean) / totals[row] : 0);
   const traces = parts.map(({ name, colour }, part) => ({
