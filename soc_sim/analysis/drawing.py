@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from soc_sim.analysis.curve_runs import ARRIVAL_RATE, RATE_PATH, by_arrival_rate, with_app_metric
 from soc_sim.analysis.figures import NothingToDraw, figure_names
-from soc_sim.analysis.folder import ResultsFolder, first_runs, shown_metrics
+from soc_sim.analysis.folder import ResultsFolder, first_runs, is_scattered, shown_metrics
 from soc_sim.analysis.traces import is_traced, opening_of
 from soc_sim.errors import InputError, InputWarning, some, unknown
 from soc_sim.plots.charts.curves import metric_figure
@@ -76,8 +76,7 @@ def usual_figures(results: ResultsFolder) -> Iterator[tuple[str, Figure]]:
         yield "timeline.png", _opening_timeline(results, first)
     measured = StudyRuns(results.grid, results.swept, results.pool).metrics
     metrics = [name for name in shown_metrics(results) if name in measured]
-    if results.experiment.search and len(results.swept) > 1:
-        # Scattered points make no curves.
+    if is_scattered(results):
         metrics = []
     for name in dict.fromkeys([*metrics, *figure_names()]):
         with suppress(NothingToDraw):

@@ -202,6 +202,11 @@ def sizing_of(results: ResultsFolder) -> Sizing | None:
     return None if written is None else Sizing.model_validate(written)
 
 
+def is_scattered(results: ResultsFolder) -> bool:
+    """Whether the points lie on no grid, and so make no curves."""
+    return bool(results.experiment.search) and len(results.swept) > 1
+
+
 def shown_metrics(results: ResultsFolder) -> list[str]:
     """The experiment's own choice, or else those that say something about these runs."""
     if chosen := results.manifest.experiment.get("metrics"):

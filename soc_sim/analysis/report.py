@@ -6,15 +6,16 @@ from pathlib import Path
 import pandas as pd
 
 from soc_sim.analysis.comparison import headline_of, tables_of
-from soc_sim.analysis.folder import ResultsFolder, shown_metrics, sizing_of
+from soc_sim.analysis.folder import ResultsFolder, is_scattered, shown_metrics, sizing_of
 from soc_sim.analysis.traces import is_traced, opening_of
 from soc_sim.errors import InputError
 from soc_sim.files import export
 from soc_sim.plots.charts.study_runs import StudyRuns, spread
 from soc_sim.plots.report.page import Report, report_html
-from soc_sim.plots.report.sizing import with_app_metrics
+from soc_sim.plots.report.sizing import Designs, with_app_metrics
 from soc_sim.plots.timeline.schedule import Schedule
 from soc_sim.results.designs import conditions
+from soc_sim.results.shared_runs import at_every_point
 
 MOST_RUNS = 60
 MOST_TASKS = 20_000
@@ -26,15 +27,20 @@ def write_report(results: ResultsFolder, path: Path) -> None:
     summary, sizing, headline = results.grid, sizing_of(results), headline_of(results)
     finished = summary[summary["status"] == "ok"]
     best = finished[finished["scheduler"] == headline.best]
+    designs = None
     if sizing and len(finished):
         summary = with_app_metrics(summary, results.apps, sizing)
-        winners = results.designs[results.designs["best"]]
+        manifest, experiment = results.manifest, results.experiment
+        table = at_every_point(results.designs, manifest.points, manifest.untouched)
+        fixed = conditions(experiment.varied, sizing)
+        designs = Designs(sizing, table, fixed, experiment.size, is_scattered(results))
+        winners = table[table["best"]]
         best = finished.merge(winners[[*results.swept, "scheduler"]])
     report = Report(
         name=results.name,
         description=str(results.manifest.experiment.get("description") or ""),
         headline=headline.sentence,
-        sizing=sizing,
+        designs=designs,
         runs=StudyRuns(summary, results.swept, results.pool),
         baseline=results.manifest.baseline,
         workload_paths=conditions(results.experiment.varied),

@@ -39,13 +39,7 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
     """Swept paths other than `x` get panels."""
     path = _swept_path(runs, x)
     runs = runs.apart_by(path)
-    keys = [*runs.swept, "scheduler"]
-    finished = runs.finished.astype({metric: float})
-    table = intervals(finished, keys, metric, runs.pool).reset_index()
-    overloaded = finished.assign(overloaded=finished["overloaded"].eq(True))
-    table["overloaded"] = overloaded.groupby(keys, sort=False)["overloaded"].any().to_numpy()
-    table = table[table["seeds"] > 0]
-
+    finished, table = runs.finished.astype({metric: float}), means_of(runs, metric)
     if path is None and not _engine_notes(finished, metric):
         table = _best_first(table, runs.describe(metric).sign)
 
@@ -82,6 +76,16 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
         signed=bool(finished[metric].min() < 0),
         notes=[seeds_note(runs, drawn), *notes, *_engine_notes(finished, metric), *runs.left_out],
     )
+
+
+def means_of(runs: StudyRuns, metric: str) -> pd.DataFrame:
+    """A row for each sweep point and scheduler that has a value."""
+    keys = [*runs.swept, "scheduler"]
+    finished = runs.finished.astype({metric: float})
+    table = intervals(finished, keys, metric, runs.pool).reset_index()
+    overloaded = finished.assign(overloaded=finished["overloaded"].eq(True))
+    table["overloaded"] = overloaded.groupby(keys, sort=False)["overloaded"].any().to_numpy()
+    return table[table["seeds"] > 0]
 
 
 def _best_first(table: pd.DataFrame, sign: int) -> pd.DataFrame:

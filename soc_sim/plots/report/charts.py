@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from soc_sim.plots.charts.breakdown import PART_COLOURS, breakdown_of
-from soc_sim.plots.charts.curve_data import curves_of
+from soc_sim.plots.charts.curve_data import Curves, curves_of
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.report.labels import plotly_labels, plotly_text
 
@@ -43,8 +43,11 @@ def scheduler_data(runs: StudyRuns) -> list[dict[str, str]]:
     ]
 
 
-def curve_data(runs: StudyRuns, metric: str, limits: Mapping[str, float]) -> dict[str, Any]:
-    curves = curves_of(runs, metric, None, _MOST_POINTS // len(runs.metrics))
+def swept_curves(runs: StudyRuns, metric: str) -> Curves:
+    return curves_of(runs, metric, None, _MOST_POINTS // len(runs.metrics))
+
+
+def curve_data(runs: StudyRuns, curves: Curves, limits: Mapping[str, float]) -> dict[str, Any]:
     titles = plotly_labels((panel.title for panel in curves.panels), 44)
     return {
         "name": curves.label,
@@ -84,6 +87,8 @@ def _lines(rows: pd.DataFrame, runs: StudyRuns) -> list[dict[str, Any]]:
     for rank, scheduler in enumerate(runs.schedulers):
         if (own := columns["scheduler"] == scheduler).any():
             figures = {name: _rounded(columns[name][own]) for name in ("mean", "ci95")}
+            if "design" in columns:
+                figures["designs"] = columns["design"][own].tolist()
             overloaded = columns["overloaded"][own].astype(int).tolist()
             places = columns["x"][own].tolist()
             lines.append({"scheduler": rank, "x": places, "overloaded": overloaded, **figures})

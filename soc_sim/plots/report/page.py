@@ -10,11 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from soc_sim.errors import counted
-from soc_sim.model.sizing import Sizing
 from soc_sim.plots.charts.study_runs import StudyRuns
-from soc_sim.plots.report.charts import breakdown_data, curve_data, scheduler_data
+from soc_sim.plots.report.charts import breakdown_data, curve_data, scheduler_data, swept_curves
 from soc_sim.plots.report.problems import problems_of
-from soc_sim.plots.report.sizing import bounds, deciding_metrics, goal
+from soc_sim.plots.report.search import Scatter
+from soc_sim.plots.report.sizing import Designs, answer, best_first, bounds, deciding_metrics, goal
 from soc_sim.plots.report.tables import cut, page_table, tone
 from soc_sim.plots.report.timeline import packed_timeline
 from soc_sim.plots.style import unit_symbol
@@ -39,7 +39,7 @@ class Report:
     name: str
     description: str
     headline: str
-    sizing: Sizing | None
+    designs: Designs | None
     runs: StudyRuns
     baseline: str
     workload_paths: Sequence[str]
@@ -54,7 +54,7 @@ class Report:
 
 
 def report_html(report: Report) -> str:
-    runs = report.runs
+    runs, designs = report.runs, report.designs
     environment = Environment(
         loader=PackageLoader("soc_sim.plots.report"),
         autoescape=True,
@@ -69,15 +69,18 @@ def report_html(report: Report) -> str:
         charts = {
             "unit": unit_symbol(runs.time_unit),
             "schedulers": scheduler_data(runs),
-            "curves": _curves(report),
-            "breakdown": breakdown_data(runs, report.apps),
+            **_curves(report),
+            "breakdown": breakdown_data(
+                best_first(runs, designs) if designs else runs, report.apps
+            ),
         }
     summary = runs.summary
     templates = files("soc_sim.plots.report") / "templates"
     content = {
         "name": report.name,
         "description": report.description[:2_000],
-        "headline": goal(report.sizing, runs) if report.sizing else report.headline,
+        "headline": goal(designs.sizing, runs) if designs else report.headline,
+        "answer": cut(answer(designs, runs)) if designs else "",
         "counts": _counts(runs),
         "total": len(summary),
         "finished": int((summary["status"] == "ok").sum()),
@@ -94,15 +97,26 @@ def report_html(report: Report) -> str:
     return page.render(content, timelines=_timelines(report, room))
 
 
-def _curves(report: Report) -> list[dict[str, Any]]:
+def _curves(report: Report) -> dict[str, Any]:
     """The page opens on the first."""
-    runs, sizing = report.runs, report.sizing
+    runs, designs = report.runs, report.designs
+    sizing = designs.sizing if designs else None
     deciding = deciding_metrics(sizing) if sizing else []
     limits = {name: bounds(limit) for name, limit in sizing.constraints.items()} if sizing else {}
-    metrics = dict.fromkeys([*deciding, *report.leading_metrics, *runs.metrics])
-    return [
-        curve_data(runs, name, limits.get(name, {})) for name in metrics if name in runs.metrics
-    ]
+    wanted = dict.fromkeys([*deciding, *report.leading_metrics, *runs.metrics])
+    metrics = [name for name in wanted if name in runs.metrics]
+    scatter = Scatter(runs, designs) if designs and designs.scattered else None
+    if scatter and scatter.shown.empty:
+        scatter = None
+    every = {
+        name: scatter.curves(name) if scatter else swept_curves(runs, name) for name in metrics
+    }
+    return {
+        "curves": [
+            curve_data(runs, own, limits.get(name, {})) for name, own in every.items() if own
+        ],
+        "designs": scatter.design_data() if scatter else None,
+    }
 
 
 def _counts(runs: StudyRuns) -> str:

@@ -1,10 +1,58 @@
-"""A sizing study's question, as the report puts it."""
+"""A sizing study's question and answer, as the report puts it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.results.designs import Design
 from soc_sim.results.metrics import app_and_metric
+
+
+@dataclass(frozen=True)
+class Designs:
+    sizing: Sizing
+    table: pd.DataFrame
+    """With the columns of designs.csv."""
+    conditions: Sequence[str]
+    """The swept paths whose every value has its own best design."""
+    space: int
+    """How many points the sweep has, of which a search tries some."""
+    scattered: bool
+
+    def name(self, design: Design, runs: StudyRuns) -> str:
+        chosen = {path: design[path] for path in runs.swept if path not in self.conditions}
+        return runs.settings.title(chosen, runs.time_unit)
+
+
+def answer(designs: Designs, runs: StudyRuns) -> str:
+    """To follow the `goal`."""
+    table, fixed = designs.table, list(designs.conditions)
+    winners = table[table["best"]].drop_duplicates(fixed or "best").to_dict("records")
+    cases = len(table[fixed].drop_duplicates()) if fixed else 1
+    tried = len(runs.summary[runs.swept].drop_duplicates()) if runs.swept else 1
+    partial = bool(designs.sizing.search) and tried < designs.space
+    if not winners:
+        found = f"No design {'that was tried ' * partial}meets the constraints."
+    elif cases > 1:
+        found = f"The table highlights one for {len(winners):,} of the {cases:,} workloads."
+    else:
+        name = ", ".join(filter(None, [designs.name(winners[0], runs), winners[0]["scheduler"]]))
+        found = f"The best {'found ' * partial}is {name}."
+    if partial:
+        found += f" The search tried {tried:,} of {designs.space:,} points, so a better may exist."
+    return found
+
+
+def best_first(runs: StudyRuns, designs: Designs) -> StudyRuns:
+    """With the sweep points of the best designs before the others."""
+    if not runs.swept:
+        return runs
+    winners = pd.MultiIndex.from_frame(designs.table.loc[designs.table["best"], runs.swept])
+    won = pd.MultiIndex.from_frame(runs.summary[runs.swept]).isin(winners)
+    return StudyRuns(pd.concat([runs.summary[won], runs.summary[~won]]), runs.swept)
 
 
 def goal(sizing: Sizing, runs: StudyRuns) -> str:

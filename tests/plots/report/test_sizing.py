@@ -5,6 +5,7 @@ from tests.plots.report.pages import plotted
 from tests.studies import study
 
 COUNT = "platform.pes.acc.count"
+CPUS = "platform.pes.<i>cpu</i>.count"
 
 
 def sized(sizing):
@@ -42,3 +43,46 @@ def test_the_goal_the_limits_and_the_best_design_stand_out(view, sizing, wish, b
     assert plotted(page, "curves", "data[0].y") == [40, 20, 20, 10]
     assert plotted(page, "curves", "layout.shapes.map(line => line.y0)") == [25]
     expect(page.locator("#curves")).to_contain_text("at most 25")
+
+
+@pytest.fixture(scope="module")
+def searched():
+    return search(25)
+
+
+def search(limit):
+    return study(
+        platform={"time_unit": "us", "pes": {"acc": {"area": 2}, "<i>cpu</i>": {"area": 3}}},
+        workload={"apps": [{"name": "radar", "tasks": {"t": {"time": 10}}}], "jobs": 12},
+        schedulers=["eft"],
+        seeds=1,
+        sweep={COUNT: {"from": 1, "to": 8}, CPUS: {"from": 0, "to": 4}},
+        sizing={"constraints": {"max_latency": limit}, "search": {"budget": 15}},
+    )
+
+
+def test_a_search_opens_on_its_best_design_and_admits_its_extent(view, searched):
+    page = view(searched)
+    (best,) = searched.designs[searched.designs["best"]].to_dict("records")
+    name = f"acc PEs: {best[COUNT]}, <i>cpu</i> PEs: {best[CPUS]}"
+    expect(page.locator("#answer")).to_contain_text(f"The best found is {name}, eft.")
+    expect(page.locator("#answer")).to_contain_text("tried 15 of 40 points")
+    assert page.locator("#jobs option:checked").inner_text() == name
+
+
+def test_a_search_shows_every_design_against_the_objective(view, searched):
+    page, designs = view(searched), searched.designs
+    (dots,) = plotted(page, "curves", "data.filter(trace => trace.name)")
+    assert dots["mode"] == "markers"
+    assert (dots["x"], dots["y"]) == (list(designs["area"]), list(designs["max_latency"]))
+    hollow = [symbol.endswith("-open") for symbol in dots["marker"]["symbol"]]
+    assert hollow == list(designs["verdict"] != "meets")
+    assert all("&lt;i&gt;cpu" in text for text in dots["hovertext"])
+    (mark,) = plotted(page, "curves", "layout.annotations")
+    assert [[mark["x"], mark["y"]]] == designs[designs["best"]][
+        ["area", "max_latency"]
+    ].values.tolist()
+
+
+def test_a_search_that_finds_nothing_says_so(view):
+    expect(view(search(5)).locator("#answer")).to_contain_text("No design that was tried meets")

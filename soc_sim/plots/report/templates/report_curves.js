@@ -10,14 +10,15 @@ const shownLines = (panel) => panel.lines.filter((line) => !hidden.has(line.sche
 // The dots of one category lie a little to either side of it.
 const placeOf = (curves, x) => (curves.categories.length ? Math.round(x) : x);
 
+const withInterval = (mean, ci95) => digits(mean) + (ci95 === null ? "" : ` ± ${digits(ci95, 3)}`);
+
 // Markers overlap, so a hover lists every scheduler at that place, the highest first.
 function hoverTexts(curves, panel) {
   const figures = new Map();
   for (const { scheduler, x, mean, ci95, overloaded } of shownLines(panel)) {
     const { name, colour } = charts.schedulers[scheduler];
     x.forEach((_, i) => {
-      const interval = ci95[i] === null ? "" : ` ± ${digits(ci95[i], 3)}`;
-      const text = `<span style="color:${colour}">●</span> <b>${name}</b> ${digits(mean[i])}${interval}`;
+      const text = `<span style="color:${colour}">●</span> <b>${name}</b> ${withInterval(mean[i], ci95[i])}`;
       const place = placeOf(curves, x[i]);
       if (!figures.has(place)) figures.set(place, []);
       figures.get(place).push({ mean: mean[i], text: overloaded[i] ? `${text}, overloaded` : text });
@@ -27,6 +28,25 @@ function hoverTexts(curves, panel) {
     ...(curves.xLabel ? [`${curves.xLabel} ${curves.categories[place] ?? place}`] : []),
     ...own.sort((a, b) => b.mean - a.mean).map(({ text }) => text),
   ].join("<br>")]));
+}
+
+// A search's points share no x, so each has a hover of its own.
+const designHovers = (curves, { scheduler, x, mean, ci95, designs }) =>
+  designs.map((design, i) => [
+    `<b>${charts.designs[design].name}</b>`,
+    `${charts.schedulers[scheduler].name}: ${charts.designs[design].verdict}`,
+    `${curves.xLabel} ${digits(x[i])}`,
+    `${curves.label} ${withInterval(mean[i], ci95[i])}`,
+  ].join("<br>"));
+
+function bestMarks(panel, n) {
+  const placed = (value, log) => (log ? Math.log10(value) : value);
+  const { logX } = charts.curves[byId("metric").selectedIndex];
+  return shownLines(panel).flatMap(({ designs = [], x, mean }) =>
+    designs.flatMap((design, i) => (charts.designs[design].best && (mean[i] > 0 || !byId("log").checked) ? [{
+      xref: `x${n}`, yref: `y${n}`, x: placed(x[i], logX), y: placed(mean[i], byId("log").checked),
+      text: "<b>best</b>", ax: -30, ay: 26, standoff: 5, arrowwidth: 1, arrowcolor: "#222", bgcolor: "white",
+    }] : [])));
 }
 
 // Counts get whole ticks. Over a wider span than this, ten ticks are whole in any case.
@@ -57,6 +77,11 @@ function lineTraces(curves, line, axes, inLegend, hovers) {
     legendgroup: `scheduler ${line.scheduler}`,
     visible: hidden.has(line.scheduler) ? "legendonly" : true,
   };
+  const scattered = line.designs && {
+    mode: "markers",
+    hovertext: designHovers(curves, line),
+    marker: { color: colour, size: 9, symbol: line.designs.map((design) => symbol + (charts.designs[design].meets ? "" : "-open")) },
+  };
   const overloaded = (values) => values.filter((_, i) => line.overloaded[i]);
   return [
     {
@@ -70,12 +95,13 @@ function lineTraces(curves, line, axes, inLegend, hovers) {
       mode: curves.categories.length ? "markers" : "lines+markers",
       marker: { color: colour, symbol, size: 9, maxdisplayed: crowded ? 12 : 0 },
       line: { color: colour, width: 1.8 },
+      ...scattered,
     },
     {
       ...shared,
       ...place(overloaded(line.x), overloaded(line.mean)),
       mode: "markers",
-      marker: { color: ALARM, symbol: "circle-open", size: crowded ? 6 : 18 },
+      marker: { color: ALARM, symbol: "circle-open", size: crowded && !scattered ? 6 : 18 },
       hoverinfo: "skip",
       showlegend: false,
     },
@@ -141,6 +167,7 @@ function drawCurves() {
       const corner = { xref: `x${n} domain`, yref: `y${n} domain`, x: 0, y: 1, yanchor: "bottom" };
       layout.annotations.push({ ...corner, text: wrapped(panel.title), align: "left", showarrow: false });
     }
+    layout.annotations.push(...bestMarks(panel, n));
     layout.shapes.push(...limitLines(curves, n));
     const hovers = hoverTexts(curves, panel);
     for (const line of panel.lines) {
