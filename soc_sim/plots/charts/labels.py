@@ -22,14 +22,21 @@ _STEPS_ALONG_LINE = 16
 _PASSES = 3
 
 
-def label_points(axes: Axes, points: np.ndarray, names: Mapping[int, tuple[str, str]]) -> None:
+def label_points(
+    axes: Axes,
+    points: np.ndarray,
+    names: Mapping[int, tuple[str, str]],
+    radii: np.ndarray | None = None,
+) -> None:
     """`names` has a name and a colour by row of `points`, the most wanted first.
 
     A note counts those that found no room. The axes must already have their final size and limits.
+    `radii` are in points, for markers that are larger than the usual dot.
     """
     scale = POINTS_PER_INCH / axes.figure.dpi
     places, frame = axes.transData.transform(points) * scale, axes.bbox.get_points() * scale
-    dots = np.hstack([places - _DOT, places + _DOT])
+    radii = np.full(len(points), _DOT) if radii is None else np.maximum(radii, _DOT)
+    dots = np.hstack([places - radii[:, None], places + radii[:, None]])
     texts = {row: literal(name, 44) for row, (name, _) in names.items()}
     chosen: dict[int, _Spot] = {}
     # Later passes move a name once its neighbours' places are known.
@@ -38,7 +45,7 @@ def label_points(axes: Axes, points: np.ndarray, names: Mapping[int, tuple[str, 
         if spot := _best_spot(texts[row], row, dots, list(chosen.values()), frame):
             chosen[row] = spot
     for row, spot in chosen.items():
-        _write(axes, texts[row], points[row], spot.offset).set_color(names[row][1])
+        _write(axes, texts[row], points[row], spot.offset, radii[row]).set_color(names[row][1])
     if missing := len(names) - len(chosen):
         note = f"no room for {missing} of the names"
         axes.text(1, 1.01, note, transform=axes.transAxes, ha="right", size=6.5, color=MUTED)
@@ -56,7 +63,8 @@ def _best_spot(
 ) -> _Spot | None:
     angles = np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False)
     sides = np.column_stack([np.cos(angles), np.sin(angles)]).round(6)
-    offsets = np.concatenate([distance * sides for distance in _DISTANCES])
+    extra = (dots[row, 2] - dots[row, 0]) / 2 - _DOT
+    offsets = np.concatenate([(distance + extra) * sides for distance in _DISTANCES])
     place = (dots[row, :2] + dots[row, 2:]) / 2
     half = np.array([text_width(text, _SIZE) * POINTS_PER_INCH + 2, _SIZE + 2]) / 2
     centres = place + offsets + half * _alignment(offsets)
@@ -69,15 +77,15 @@ def _best_spot(
     if not free.any():
         return None
     offsets, lines, boxes = offsets[free], lines[free], np.hstack([low, high])[free]
-    distances = np.hypot(*offsets.T)
+    distances = np.hypot(*offsets.T) - extra
     crossings = _touches(lines, taken[: len(dots)]).sum(axis=1)
     crossings += 3 * _touches(lines, taken[len(dots) :]).sum(axis=1)
     if others:
         crossings += 3 * _touches(np.array([other.line for other in others]), boxes).sum(axis=0)
     # Without a line, a name beside two dots could be either's.
-    near = boxes + _DOT * np.array([-1, -1, 1, 1]) * 2
-    centres_of_dots = (dots[:, None, :2] + dots[:, None, 2:]) / 2
-    unclear = (_touches(centres_of_dots, near).sum(axis=0) > 1) & (distances < _DISTANCES[1] - 1)
+    near = (boxes + _DOT * np.array([-1, -1, 1, 1]))[:, None]
+    beside = ((near[..., :2] < dots[:, 2:]) & (near[..., 2:] > dots[:, :2])).all(axis=2)
+    unclear = (beside.sum(axis=1) > 1) & (distances < _DISTANCES[1] - 1)
     # Intervals run level and upright from a dot.
     on_interval = np.count_nonzero(_alignment(offsets), axis=1) < 2
     best = np.argmin(distances.round() + on_interval + _CROSSING * (crossings + unclear))
@@ -97,7 +105,7 @@ def _alignment(offsets: np.ndarray) -> np.ndarray:
     return np.asarray(np.sign(sides) * (abs(sides) > (0.1, 0.6)))
 
 
-def _write(axes: Axes, text: str, point: np.ndarray, offset: np.ndarray) -> Text:
+def _write(axes: Axes, text: str, point: np.ndarray, offset: np.ndarray, radius: float) -> Text:
     across, up = _alignment(offset).astype(int)
     anchor = ((1 - across) / 2, (1 - up) / 2)
     line = {
@@ -108,7 +116,7 @@ def _write(axes: Axes, text: str, point: np.ndarray, offset: np.ndarray) -> Text
         "patchA": None,
         "relpos": anchor,
     }
-    leader = line if np.hypot(*offset) > _DISTANCES[0] + 1 else None
+    leader = line if np.hypot(*offset) - (radius - _DOT) > _DISTANCES[0] + 1 else None
     label = axes.annotate(text, tuple(point), tuple(offset), "data", "offset points", leader)
     label.set(ha=("center", "left", "right")[across], va=("center", "bottom", "top")[up])
     label.set(font=font(_SIZE), gid="label", zorder=4)

@@ -1,7 +1,7 @@
 """A sizing study's designs, as a scatter plot of one figure against another."""
 
+import math
 from collections.abc import Sequence
-from itertools import cycle
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
     Legend,
     PanelSize,
@@ -21,9 +22,8 @@ from soc_sim.plots.charts.panels import (
 )
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.size import Size
-from soc_sim.plots.style import ALARM, INK, MUTED, TEXT_SIZE, font, joule_multiple, literal
+from soc_sim.plots.style import ALARM, INK, MUTED, TEXT_SIZE, font, joule_multiple
 
-_NAME_SIZE = 6.5
 _MOST_PANELS = 6
 _MOST_LABELS = 14
 _LOG_FROM = 4
@@ -99,16 +99,19 @@ def _draw_designs(axes: Axes, frame: pd.DataFrame, paint: dict[str, Any]) -> Non
         style = {**paint, "marker": marker, "lw": 0, "alpha": alpha}
         axes.scatter("across", "latency", 48 * scale, zorder=3, data=part, **style)
     front, best = frame[frame["pareto"]], frame[frame["best"]]
+    radii = pd.Series(math.sqrt(48 * scale) / 2, frame.index)
     rings = (front, 130 * scale, INK, 0.7 * scale**0.4), (best, 260, ALARM, 1.6)
     for part, size, edge, width in rings:
         axes.scatter("across", "latency", size, fc="none", ec=edge, lw=width, zorder=4, data=part)
-    named = pd.concat([best, front[~front["best"]]]) if len(frame) <= _MOST_NAMED_AMONG else best
-    named = named.head(_MOST_LABELS).sort_values("across")
-    for row, (side, rise) in zip(named.itertuples(), cycle([("top", -11), ("bottom", 9)])):
-        place = (row.across, row.latency)
-        name = axes.annotate(literal(row.name), place, (0, rise), "data", "offset points")
-        name.set(ha="center", va=side, fontsize=_NAME_SIZE, zorder=5)
-        name.set_bbox({"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.8})
+        radii[part.index] = (math.sqrt(size) + width) / 2
+    # A crowd leaves no gap, so there the best one's name may cover other dots.
+    clear = frame if len(frame) <= _MOST_NAMED_AMONG else best
+    named = clear.reset_index().query("best or pareto")
+    named = named.sort_values("best", ascending=False, kind="stable").head(_MOST_LABELS)
+    names = {row: (name, INK) for row, name in named[["name"]].itertuples() if name}
+    if names:
+        places = clear[["across", "latency"]].to_numpy(float)
+        label_points(axes, places, names, radii[clear.index].to_numpy())
 
 
 def _key(marker: str, face: str, edge: str) -> Line2D:
