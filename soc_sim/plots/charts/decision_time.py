@@ -1,7 +1,5 @@
 """A metric against the time spent deciding, with a named point for each scheduler."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,6 +10,8 @@ from soc_sim.errors import some
 from soc_sim.plots.charts.curve_data import seeds_note
 from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
+    FRONT,
+    MOST_SCATTERS,
     Legend,
     PanelSize,
     padded,
@@ -22,14 +22,12 @@ from soc_sim.plots.charts.panels import (
 )
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.size import Size
-from soc_sim.plots.style import ALARM, MUTED, shade
+from soc_sim.plots.style import ALARM, shade
 from soc_sim.results.statistics import intervals
 
-_MOST_PANELS = 6
 _MOST_NAMED_OFF = 30
 # A few hopeless schedulers would flatten the differences that matter.
 _HOPELESS = 2.2
-_FRONT: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": ":"}
 _RING = ring_style(ALARM, 8, 0.8)
 
 
@@ -37,10 +35,10 @@ def quality_against_time(
     runs: StudyRuns, rows: pd.DataFrame, metric: str, size: Size | None = None
 ) -> Figure:
     """`rows` are finished runs, with the `milliseconds` that each spent on deciding a job."""
-    groups, notes = runs.groups(rows, runs.swept, _MOST_PANELS)
+    groups, notes = runs.groups(rows, runs.swept, MOST_SCATTERS)
     tables = [_points(runs, group.rows, metric) for group in groups]
     every = pd.concat(tables)
-    legend: Legend = [("best trade-offs", Line2D([], [], **_FRONT))]
+    legend: Legend = [("best trade-offs", Line2D([], [], **FRONT))]
     if (every["overloaded"] & every["shown"]).any():
         legend.append(("overloaded on some seed", Line2D([], [], **_RING)))
     for (title, _), table in zip(groups, tables, strict=True):
@@ -91,7 +89,7 @@ def _draw_points(axes: Axes, runs: StudyRuns, table: pd.DataFrame) -> None:
     axes.locator_params(axis="y", nbins=9)
     axes.tick_params(axis="y", labelleft=True)
     front, overloaded = table[table["front"]], table[table["overloaded"]]
-    axes.step(front["x"], front["mean"], where="post", gid="front", **_FRONT)
+    axes.step(front["x"], front["mean"], where="post", gid="front", **FRONT)
     colours = [runs.colours[name] for name in table["scheduler"]]
     pale = [shade(colour, 0.6) for colour in colours]
     axes.vlines(x, mean - ci95, mean + ci95, pale, linewidth=0.8, gid="interval")

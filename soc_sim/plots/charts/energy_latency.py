@@ -1,7 +1,6 @@
 """Energy against latency, with a point for each scheduler and setting."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,8 @@ from matplotlib.lines import Line2D
 from soc_sim.plots.charts.curve_data import seeds_note
 from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
+    FRONT,
+    MOST_SCATTERS,
     PanelSize,
     padded,
     panel_grid,
@@ -23,13 +24,11 @@ from soc_sim.plots.charts.panels import (
 )
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis, spread
 from soc_sim.plots.size import Size
-from soc_sim.plots.style import ALARM, MUTED, joule_multiple, shade
+from soc_sim.plots.style import ALARM, joule_multiple, shade
 from soc_sim.results.statistics import intervals
 
-_MOST_PANELS = 6
 _MOST_POINTS = 300
 _MOST_LABELS = 30
-_FRONT: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": ":"}
 _RING = ring_style(ALARM, 10, 0.9)
 
 
@@ -41,13 +40,13 @@ def energy_against_latency(
     size: Size | None = None,
 ) -> Figure:
     """`rows` are finished runs. The swept paths `workloads` get panels, and the others points."""
-    groups, notes = runs.groups(rows, workloads, _MOST_PANELS)
+    groups, notes = runs.groups(rows, workloads, MOST_SCATTERS)
     settings = [path for path in runs.swept if path not in workloads and rows[path].nunique() > 1]
     factor, unit = joule_multiple(rows["energy"].median())
     tables = [_points(runs, group.rows, settings, latency, factor) for group in groups]
     every = pd.concat(tables)
     legend = scheduler_legend(runs, "")
-    legend.append(("best trade-offs", Line2D([], [], **_FRONT)))
+    legend.append(("best trade-offs", Line2D([], [], **FRONT)))
     if every["overloaded"].any():
         legend.append(("overloaded", Line2D([], [], **_RING)))
     if settings:
@@ -98,7 +97,7 @@ def _draw_points(axes: Axes, runs: StudyRuns, table: pd.DataFrame) -> None:
     # Each panel has its own workload, and so its own scale.
     axes.tick_params(axis="y", labelleft=True)
     front, overloaded = table[table["front"]], table[table["overloaded"]]
-    axes.step(front["x"], front["mean"], where="post", gid="front", **_FRONT)
+    axes.step(front["x"], front["mean"], where="post", gid="front", **FRONT)
     for name, own in table.groupby("scheduler", sort=False):
         style = scheduler_style(runs, str(name))
         style.update(linestyle="", elinewidth=0.8, zorder=3)

@@ -36,6 +36,10 @@ from soc_sim.plots.style import (
 
 _GRID = "#e4e4e4"
 NAME_ROOM = 1.6
+MOST_SCATTERS = 6
+"""Panels of named points, which need more room than curves."""
+FRONT: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": ":"}
+"""The line through the best trade-offs."""
 _EDGE = 0.1
 _TITLE = 0.24
 _LINE = 0.17

@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 
 from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
+    MOST_SCATTERS,
     Legend,
     PanelSize,
     add_colour_bar,
@@ -24,7 +25,6 @@ from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.size import Size
 from soc_sim.plots.style import ALARM, INK, MUTED, TEXT_SIZE, font, joule_multiple
 
-_MOST_PANELS = 6
 _MOST_LABELS = 14
 _LOG_FROM = 4
 _ROOMY = 60
@@ -48,7 +48,7 @@ def design_front(
     """
     factor, unit = joule_multiple(designs["energy"].max())
     designs = designs.assign(energy=factor * designs["energy"])
-    groups, left_out = runs.groups(designs, by, _MOST_PANELS)
+    groups, left_out = runs.groups(designs, by, MOST_SCATTERS)
     legend: Legend = [
         ("meets the constraints", _key("o", MUTED, MUTED)),
         ("does not", _key("X", MUTED, MUTED)),
