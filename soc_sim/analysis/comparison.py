@@ -34,7 +34,7 @@ def tables_of(results: ResultsFolder) -> list[Table]:
 
 def leading_pairwise(results: ResultsFolder) -> pd.DataFrame | None:
     """Nothing, unless two schedulers have the leading metric on the same jobs."""
-    if shown_metrics(results)[0] not in metrics_in(results.summary):
+    if shown_metrics(results)[0] not in metrics_in(results.grid):
         return None
     counts = results.pairwise()
     return None if counts.empty else counts

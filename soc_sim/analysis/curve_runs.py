@@ -3,6 +3,7 @@
 from soc_sim.analysis.folder import ResultsFolder
 from soc_sim.errors import InputError
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.results.app_metrics import with_app_metrics
 
 ARRIVAL_RATE = "arrival_rate"
 RATE_PATH = "workload.arrivals.rate"
@@ -11,10 +12,10 @@ _GAP_PATHS = ("workload.arrivals.mean_gap", "workload.arrivals.gap")
 
 def with_app_metric(results: ResultsFolder, runs: StudyRuns, app: str, metric: str) -> StudyRuns:
     """With the column `APP.METRIC`."""
-    own = results.apps[results.apps["app"] == app].set_index("run")[metric]
-    if own.isna().all():
+    name = f"{app}.{metric}"
+    summary = with_app_metrics(runs.summary, results.apps, [name])
+    if summary[name].isna().all():
         raise InputError(f"no run has a value for {metric} of {app}")
-    summary = runs.summary.assign(**{f"{app}.{metric}": runs.summary["run"].map(own)})
     return StudyRuns(summary, list(runs.short_names), runs.pool)
 
 

@@ -18,7 +18,8 @@ from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.size import Size
 from soc_sim.plots.timeline.figure import timeline
 from soc_sim.plots.timeline.window import Window
-from soc_sim.results.metrics import APP_METRICS, METRICS
+from soc_sim.results.app_metrics import of_apps
+from soc_sim.results.metrics import APP_METRICS, METRICS, app_and_metric
 
 _QUICK_TASKS = 20_000
 
@@ -38,6 +39,8 @@ def draw(
     study, figures = StudyRuns(results.grid, results.swept, results.pool), figure_names()
     if study.finished.empty:
         raise InputError(f"no run in {results.folder} has finished")
+    if name not in study.metrics and of_apps([name]) and app is None:
+        app, name = app_and_metric(name)
     if name not in (*figures, *study.metrics):
         if name in METRICS:
             raise InputError(f"no run has a value for {name}; it does not apply to this experiment")
@@ -49,7 +52,8 @@ def draw(
         raise InputError(unknown("application", app, apps))
     if name not in figures:
         if app is not None and name not in APP_METRICS:
-            _ignore("app", f"{name} is not measured for each application", APP_METRICS)
+            why = "names its own" if of_apps([name]) else "is not measured for each application"
+            _ignore("app", f"{name} {why}", APP_METRICS)
         elif app is not None:
             study, name = with_app_metric(results, study, app, name), f"{app}.{name}"
         if x == ARRIVAL_RATE:
@@ -60,8 +64,8 @@ def draw(
     options = {"runs": runs, "window": window, "app": app, "size": size, "quick": quick}
     for option in ("app", "size"):
         if options[option] is not None and not _takes(name, option):
-            others = [other for other in figures if _takes(other, option)]
-            _ignore(option, f"{name} takes none", ["metrics", *others])
+            takers = [other for other in figures if _takes(other, option)]
+            _ignore(option, f"{name} takes none", ["metrics", *takers])
     return _drawer(name)(results, **{key: options[key] for key in options if _takes(name, key)})
 
 

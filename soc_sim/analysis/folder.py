@@ -20,6 +20,7 @@ from soc_sim.errors import InputError, unknown
 from soc_sim.formats.experiment import Experiment, Point
 from soc_sim.model.sizing import Sizing
 from soc_sim.plots.charts.settings import Settings
+from soc_sim.results.app_metrics import of_apps, with_app_metrics
 from soc_sim.results.csv_tables import read_csv
 from soc_sim.results.designs import confirmed, designs
 from soc_sim.results.metrics import metrics_in
@@ -53,8 +54,14 @@ class ResultsFolder:
 
     @cached_property
     def grid(self) -> pd.DataFrame:
-        """The summary, with a run that stands for several sweep points repeated at each."""
-        return at_every_point(self.summary, self.manifest.points, self.manifest.untouched)
+        """The summary, with a run that stands for several sweep points repeated at each.
+
+        It gains a column for each `APP.METRIC` among the experiment's `metrics`.
+        """
+        runs = self.summary
+        if names := of_apps(self.manifest.experiment.get("metrics") or ()):
+            runs = with_app_metrics(runs, self.apps, names)
+        return at_every_point(runs, self.manifest.points, self.manifest.untouched)
 
     @cached_property
     def apps(self) -> pd.DataFrame:
@@ -107,7 +114,7 @@ class ResultsFolder:
 
         By default, on the leading metric.
         """
-        metric, measured = metric or shown_metrics(self)[0], metrics_in(self.summary)
+        metric, measured = metric or shown_metrics(self)[0], metrics_in(self.grid)
         if metric not in measured:
             raise InputError(unknown("measured metric", metric, measured))
         counts = pairwise(self.grid, self.pool.others(self.swept), self.pool.paths, metric)

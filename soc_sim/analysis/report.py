@@ -12,8 +12,9 @@ from soc_sim.errors import InputError
 from soc_sim.files import export
 from soc_sim.plots.charts.study_runs import StudyRuns, spread
 from soc_sim.plots.report.page import Report, report_html
-from soc_sim.plots.report.sizing import Designs, with_app_metrics
+from soc_sim.plots.report.sizing import Designs, deciding_metrics
 from soc_sim.plots.timeline.schedule import Schedule
+from soc_sim.results.app_metrics import with_app_metrics
 from soc_sim.results.designs import conditions
 from soc_sim.results.shared_runs import at_every_point
 
@@ -29,7 +30,7 @@ def write_report(results: ResultsFolder, path: Path) -> None:
     best = finished[finished["scheduler"] == headline.best]
     designs = None
     if sizing and len(finished):
-        summary = with_app_metrics(summary, results.apps, sizing)
+        summary = with_app_metrics(summary, results.apps, deciding_metrics(sizing))
         manifest, experiment = results.manifest, results.experiment
         table = at_every_point(results.designs, manifest.points, manifest.untouched)
         fixed = conditions(experiment.varied, sizing)

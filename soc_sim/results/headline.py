@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from soc_sim.errors import some
-from soc_sim.results.metrics import TRAINING_SEED, describe, metrics_in
+from soc_sim.results.app_metrics import of_apps
+from soc_sim.results.metrics import TRAINING_SEED, app_and_metric, describe, metrics_in
 from soc_sim.results.pool import Pool
 from soc_sim.results.statistics import ROUNDING, WALL_CLOCK, compare
 from soc_sim.results.tables import mixes_engines, number
@@ -32,7 +33,7 @@ def headline(
     pool: Pool | None = None,
 ) -> Headline:
     """`summary` has a row for each run, and `swept` includes the pooled paths."""
-    pool, title = pool or Pool(), describe(metric).title
+    pool, title = pool or Pool(), _title(metric)
     by = pool.others(swept)
     runs = summary.assign(point=summary.groupby(by, sort=False, dropna=False).ngroup() if by else 0)
     if runs.groupby("point")["scheduler"].nunique().max() < 2:
@@ -102,7 +103,7 @@ def _at_one_point(best: str, rivals: pd.DataFrame, metric: str, baseline: str) -
     superlative, side = _wording(metric)
     tied, behind = list(rivals.loc[rivals["tied"], "scheduler"]), rivals[~rivals["tied"]]
     if behind.empty:
-        return f"{some([best, *tied])} have the same {describe(metric).title}"
+        return f"{some([best, *tied])} have the same {_title(metric)}"
     claim = f"{some([best, *tied])} tie for" if tied else f"{best} has"
     is_named = (behind["scheduler"] == baseline) | (np.arange(len(behind)) == 0)
     margins = [
@@ -174,9 +175,15 @@ def _why_no_intervals(runs: pd.DataFrame) -> str:
     return "every seed gave the same result"
 
 
+def _title(metric: str) -> str:
+    """A column's `front: p99 latency` would break a sentence."""
+    app, own = app_and_metric(metric)
+    return f"{describe(own).title} for {app}" if of_apps([metric]) else describe(metric).title
+
+
 def _wording(metric: str) -> tuple[str, str]:
     extreme, side = ("lowest", "below") if describe(metric).sign > 0 else ("highest", "above")
-    return f"the {extreme} {describe(metric).title}", side
+    return f"the {extreme} {_title(metric)}", side
 
 
 def _margin(rival: Any) -> str:

@@ -1,7 +1,7 @@
 """Checks that the metrics which an experiment names can have a value, and its search's budget."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from soc_sim.errors import some, unknown
 from soc_sim.formats.experiment import Experiment
@@ -19,8 +19,8 @@ def check_metrics(
     """`own` are the schedulers' metrics; `has_deadline` has every application of the sweep."""
     settings, tree, known = experiment.settings, experiment.tree, [*METRICS, *own]
     for name in settings.metrics or ():
-        if name not in known:
-            raise tree.places["metrics"].error(unknown("metric", name, known))
+        if name not in known and (problem := _naming_problem(name, known, has_deadline)):
+            raise tree.places["metrics"].error(problem)
     if sizing := settings.sizing:
         paths = {name: ["constraints", name] for name in sizing.constraints}
         objective = ["maximise" if sizing.maximise else "minimise"]
@@ -54,18 +54,25 @@ def check_budget(experiment: Experiment) -> None:
         raise locate(tree, ["sizing", "search", "budget"], tree.place).error(f"{problem}; {fix}")
 
 
-def _sizing_problem(
-    name: str, known: Sequence[str], has_deadline: Mapping[str, bool], area: float
-) -> str:
+def _naming_problem(name: str, known: Sequence[str], apps: Collection[str]) -> str:
     app, metric = app_and_metric(name)
     if not app and metric not in known:
         return unknown("metric", metric, known)
-    if app and app not in has_deadline:
-        return unknown("application", app, has_deadline)
+    if app and app not in apps:
+        return unknown("application", app, apps)
     if app and metric not in APP_METRICS:
         if metric in known:
             return f"{metric!r} is a figure of the whole run; name it without an application"
         return unknown("metric", metric, APP_METRICS)
+    return ""
+
+
+def _sizing_problem(
+    name: str, known: Sequence[str], has_deadline: Mapping[str, bool], area: float
+) -> str:
+    if problem := _naming_problem(name, known, has_deadline):
+        return problem
+    app, metric = app_and_metric(name)
     if metric == "area" and math.isnan(area):
         return "sizing by area needs an 'area' on the platform's PE types"
     due = has_deadline[app] if app else any(has_deadline.values())

@@ -20,7 +20,7 @@ from soc_sim.results.pairwise import pairwise_table
 from soc_sim.results.typeset import latex, markdown
 from soc_sim.schedulers.training import CURVE, Training
 from soc_sim.study.store import Store
-from soc_sim.study.study import PlannedRun, Study, run_stem
+from soc_sim.study.study import PlannedRun, Study, run_stem, safe_name
 
 
 def table_rows(
@@ -64,7 +64,9 @@ def write_figures(results: Results, store: Store) -> None:
     from soc_sim.plots.style import save
 
     for name, figure in usual_figures(results):
-        with store.staged(name) as path:
+        # A metric's name may hold an application's, which can be any text.
+        steps = name.removesuffix(".png").split("/", 1)
+        with store.staged(f"{'/'.join(map(safe_name, steps))}.png") as path:
             save(figure, path)
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.results.designs import Design
-from soc_sim.results.metrics import app_and_metric
 
 
 @dataclass(frozen=True)
@@ -74,13 +73,3 @@ def bounds(limit: Limit) -> dict[str, float]:
 def deciding_metrics(sizing: Sizing) -> list[str]:
     """Constraints first: their curves show where designs start to meet them."""
     return [*sizing.constraints, sizing.objective]
-
-
-def with_app_metrics(summary: pd.DataFrame, apps: pd.DataFrame, sizing: Sizing) -> pd.DataFrame:
-    """The summary, with a column for each APP.METRIC that decides, so that it gets a curve."""
-    columns = {}
-    for name in deciding_metrics(sizing):
-        app, metric = app_and_metric(name)
-        if name not in summary and metric in apps:
-            columns[name] = summary["run"].map(apps[apps["app"] == app].set_index("run")[metric])
-    return summary.assign(**columns)
