@@ -27,22 +27,25 @@ def label_points(
     points: np.ndarray,
     names: Mapping[int, tuple[str, str]],
     radii: np.ndarray | None = None,
+    level: float | None = None,
 ) -> None:
     """`names` has a name and a colour by row of `points`, the most wanted first.
 
     A note counts those that found no room. The axes must already have their final size and limits.
-    `radii` are in points, for markers that are larger than the usual dot.
+    `radii` are in points, for markers that are larger than the usual dot. Names avoid a line
+    across the panel at the height `level`.
     """
     scale = POINTS_PER_INCH / axes.figure.dpi
     places, frame = axes.transData.transform(points) * scale, axes.bbox.get_points() * scale
     radii = np.full(len(points), _DOT) if radii is None else np.maximum(radii, _DOT)
     dots = np.hstack([places - radii[:, None], places + radii[:, None]])
+    rule = np.nan if level is None else axes.transData.transform((points[0, 0], level))[1] * scale
     texts = {row: literal(name, 44) for row, (name, _) in names.items()}
     chosen: dict[int, _Spot] = {}
     # Later passes move a name once its neighbours' places are known.
     for _, row in product(range(_PASSES), texts):
         chosen.pop(row, None)
-        if spot := _best_spot(texts[row], row, dots, list(chosen.values()), frame):
+        if spot := _best_spot(texts[row], row, dots, list(chosen.values()), frame, rule):
             chosen[row] = spot
     for row, spot in chosen.items():
         _write(axes, texts[row], points[row], spot.offset, radii[row]).set_color(names[row][1])
@@ -59,7 +62,7 @@ class _Spot(NamedTuple):
 
 
 def _best_spot(
-    text: str, row: int, dots: np.ndarray, others: list[_Spot], frame: np.ndarray
+    text: str, row: int, dots: np.ndarray, others: list[_Spot], frame: np.ndarray, rule: float
 ) -> _Spot | None:
     angles = np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False)
     sides = np.column_stack([np.cos(angles), np.sin(angles)]).round(6)
@@ -80,6 +83,7 @@ def _best_spot(
     distances = np.hypot(*offsets.T) - extra
     crossings = _touches(lines, taken[: len(dots)]).sum(axis=1)
     crossings += 3 * _touches(lines, taken[len(dots) :]).sum(axis=1)
+    crossings += (boxes[:, 1] < rule) & (rule < boxes[:, 3])
     if others:
         crossings += 3 * _touches(np.array([other.line for other in others]), boxes).sum(axis=0)
     # Without a line, a name beside two dots could be either's.

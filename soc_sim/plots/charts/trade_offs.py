@@ -73,7 +73,7 @@ def design_front(
         bar.set_label(f"energy ({unit})", font=font(TEXT_SIZE), color=INK)
     for axes, (_, frame) in zip(panels, groups, strict=True):
         _scale(axes, frame, limit)
-        _draw_designs(axes, frame.reset_index(drop=True), paint)
+        _draw_designs(axes, frame.reset_index(drop=True), paint, limit)
     return figure
 
 
@@ -84,14 +84,16 @@ def _scale(axes: Axes, frame: pd.DataFrame, limit: float | None) -> None:
     if (across % 1 == 0).all():
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     log = bool(0 < _LOG_FROM * latency.min() < latency.max())
-    heights = [*latency, *[limit] * bool(limit)]
+    heights = [*latency, limit] if limit else list(latency)
     scale_axis(axes.yaxis, *padded(*padded(min(heights), max(heights), log), log), log)
     axes.tick_params(axis="y", labelleft=True)
     if limit:
         axes.axhline(limit, **_LIMIT)
 
 
-def _draw_designs(axes: Axes, frame: pd.DataFrame, paint: dict[str, Any]) -> None:
+def _draw_designs(
+    axes: Axes, frame: pd.DataFrame, paint: dict[str, Any], limit: float | None
+) -> None:
     # The more dots, the smaller each is.
     scale = max(0.12, min(1, _ROOMY / len(frame)) ** 0.6)
     for marker, meets in (("X", False), ("o", True)):
@@ -111,7 +113,7 @@ def _draw_designs(axes: Axes, frame: pd.DataFrame, paint: dict[str, Any]) -> Non
     names = {row: (name, INK) for row, name in named[["name"]].itertuples() if name}
     if names:
         places = clear[["across", "latency"]].to_numpy(float)
-        label_points(axes, places, names, radii[clear.index].to_numpy())
+        label_points(axes, places, names, radii[clear.index].to_numpy(), limit or None)
 
 
 def _key(marker: str, face: str, edge: str) -> Line2D:

@@ -11,11 +11,11 @@ from tests.plots.artists import drawn
 RUNS = StudyRuns(pd.DataFrame({"scheduler": ["eft"], "status": "ok", "seed": 0}), [])
 
 
-def panel_of(places):
+def panel_of(places, limit=None):
     designs = pd.DataFrame(places, columns=["across", "latency"])
     names = [f"{n}, 2, eft" for n in designs.index]
     designs = designs.assign(name=names, energy=1.0, meets=True, pareto=True)
-    figure = design_front(RUNS, designs.assign(best=designs.index == 0), [], ("x", "y"), [])
+    figure = design_front(RUNS, designs.assign(best=designs.index == 0), [], ("x", "y"), [], limit)
     figure.draw_without_rendering()
     return figure.axes[0]
 
@@ -29,6 +29,12 @@ def test_close_designs_are_named_clear_of_each_other_and_of_the_rings():
     ring = 5.7 * axes.figure.dpi / 72
     centres = axes.transData.transform(places)
     assert not any(box.padded(ring).count_contains(centres) for box in boxes)
+
+
+def test_names_keep_off_the_limit():
+    axes = panel_of([(1, 100), (2, 96), (3, 50)], limit=100)
+    _, line = axes.transData.transform((1, 100))
+    assert not any(Text.get_window_extent(name).containsy(line) for name in drawn(axes, "label"))
 
 
 def test_the_best_is_named_in_the_middle_of_a_crowd():
