@@ -39,7 +39,8 @@ def answer(designs: Designs, runs: StudyRuns) -> str:
         found = f"The table highlights one for {len(winners):,} of the {cases:,} workloads."
     else:
         name = ", ".join(filter(None, [designs.name(winners[0], runs), winners[0]["scheduler"]]))
-        found = f"The best {'found ' * partial}is {name}."
+        caveat = f", but {winners[0]['caveat']}" if winners[0]["caveat"] else ""
+        found = f"The best {'found ' * partial}is {name}{caveat}."
     if partial:
         found += f" The search tried {tried:,} of {designs.space:,} points, so a better may exist."
     return found

@@ -2,9 +2,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.plots.report.pages import plotted
-from tests.studies import study
+from tests.studies import study, workload
 
 COUNT = "platform.pes.acc.count"
+RARE = {"process": "periodic", "gap": 100}
 CPUS = "platform.pes.<i>cpu</i>.count"
 
 
@@ -82,6 +83,13 @@ def test_a_search_shows_every_design_against_the_objective(view, searched):
     assert [[mark["x"], mark["y"]]] == designs[designs["best"]][
         ["area", "max_latency"]
     ].values.tolist()
+
+
+def test_the_answer_keeps_its_caveat():
+    # The pooled mean lies between those of the short and the long jobs.
+    sizing = {"minimise": "mean_jet", "constraints": {"mean_latency": 9}}
+    page = study(schedulers=["eft"], workload=workload(arrivals=RARE), sizing=sizing).report()
+    assert "The best is eft, but long breaks mean_latency." in page.read_text("utf-8")
 
 
 def test_a_search_that_finds_nothing_says_so(view):
