@@ -36,7 +36,8 @@ def answer(designs: Designs, runs: StudyRuns) -> str:
     if not winners:
         found = f"No design {'that was tried ' * partial}meets the constraints."
     elif cases > 1:
-        found = f"The table highlights one for {len(winners):,} of the {cases:,} workloads."
+        share = "each" if len(winners) == cases else f"{len(winners):,}"
+        found = f"The table highlights one for {share} of the {cases:,} workloads."
     else:
         name = ", ".join(filter(None, [designs.name(winners[0], runs), winners[0]["scheduler"]]))
         caveat = f", but {winners[0]['caveat']}" if winners[0]["caveat"] else ""

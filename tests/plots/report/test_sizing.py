@@ -73,7 +73,8 @@ def test_a_search_opens_on_its_best_design_and_admits_its_extent(view, searched)
 
 def test_a_search_shows_every_design_against_the_objective(view, searched):
     page, designs = view(searched), searched.designs
-    (dots,) = plotted(page, "curves", "data.filter(trace => trace.name)")
+    dots, key = plotted(page, "curves", "data.filter(trace => trace.name)")
+    assert (key["showlegend"], key["marker"]["symbol"]) == (True, "circle")
     assert dots["mode"] == "markers"
     assert (dots["x"], dots["y"]) == (list(designs["area"]), list(designs["max_latency"]))
     hollow = [symbol.endswith("-open") for symbol in dots["marker"]["symbol"]]

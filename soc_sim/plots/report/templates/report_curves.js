@@ -79,6 +79,7 @@ function lineTraces(curves, line, axes, inLegend, hovers) {
   };
   const scattered = line.designs && {
     mode: "markers",
+    showlegend: false,
     hovertext: designHovers(curves, line),
     marker: { color: colour, size: 9, symbol: line.designs.map((design) => symbol + (charts.designs[design].meets ? "" : "-open")) },
   };
@@ -105,6 +106,10 @@ function lineTraces(curves, line, axes, inLegend, hovers) {
       hoverinfo: "skip",
       showlegend: false,
     },
+    // Plotly's key copies the first point, and a hollow one would seem to fail the scheduler.
+    ...(scattered && inLegend
+      ? [{ ...shared, name, x: [null], y: [null], mode: "markers", marker: { color: colour, symbol, size: 9 }, showlegend: true }]
+      : []),
   ];
 }
 
