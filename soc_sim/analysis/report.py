@@ -42,7 +42,7 @@ def write_report(results: ResultsFolder, path: Path) -> None:
         description=str(results.manifest.experiment.get("description") or ""),
         headline=headline.sentence,
         designs=designs,
-        runs=StudyRuns(summary, results.swept, results.pool),
+        runs=StudyRuns(summary, results.swept, results.pool, shown_metrics(results)[0]),
         baseline=results.manifest.baseline,
         workload_paths=conditions(results.experiment.varied),
         apps=results.apps,

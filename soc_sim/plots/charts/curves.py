@@ -39,6 +39,7 @@ _RING = ring_style(ALARM, 10, 0.9)
 def metric_figure(
     runs: StudyRuns, metric: str, x: str | None = None, size: Size | None = None
 ) -> Figure:
+    runs = runs.best_on(metric)
     curves = curves_of(runs, metric, x, _MOST_POINTS)
     drawn = pd.concat([panel.rows for panel in curves.panels])
     key: Legend = [("overloaded", Line2D([], [], **_RING))] if drawn["overloaded"].any() else []

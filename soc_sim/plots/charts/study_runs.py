@@ -24,10 +24,15 @@ class Group(NamedTuple):
 
 
 class StudyRuns:
-    """`summary` has the columns of summary.csv."""
+    """`summary` has the columns of summary.csv. If there are more schedulers than colours, those
+    that do best on the metric `ranked_by` are kept, by default on the JET or the cost."""
 
     def __init__(
-        self, summary: pd.DataFrame, swept: Sequence[str], pool: Pool | None = None
+        self,
+        summary: pd.DataFrame,
+        swept: Sequence[str],
+        pool: Pool | None = None,
+        ranked_by: str | None = None,
     ) -> None:
         self.summary = summary
         self.kind = CLUSTERS if is_on_clusters(summary) else PES
@@ -40,8 +45,11 @@ class StudyRuns:
         labels = list(summary["scheduler"].unique())
         self.colours, self.markers = colours(labels), markers(labels)
         finished = summary[summary["status"] == "ok"]
-        working = set(finished["scheduler"])
-        self.schedulers = [label for label in labels if label in working][: len(PALETTE)]
+        working = list(finished["scheduler"].unique())
+        usual = "cost" if self.kind is CLUSTERS else "mean_jet"
+        self._ranked_by = ranked_by if ranked_by in summary else usual
+        kept = set(self._best(finished) if len(working) > len(PALETTE) else working)
+        self.schedulers = [label for label in labels if label in kept]
         self.finished = finished[finished["scheduler"].isin(self.schedulers)]
         self.failure_notes = [
             f"Left out: {count:,} of {len(summary):,} runs, which {why}."
@@ -51,7 +59,19 @@ class StudyRuns:
         self.left_out = list(self.failure_notes)
         """What a figure of the `finished` runs lacks."""
         if len(working) > len(self.schedulers):
-            self.left_out.append(f"Shows the first {len(PALETTE)} of {len(working):,} schedulers.")
+            title = self.describe(self._ranked_by).title
+            self.left_out.append(
+                f"Shows the {len(PALETTE)} of {len(working):,} schedulers with the best {title}."
+            )
+
+    def _best(self, finished: pd.DataFrame) -> pd.Index:
+        """By their mean place at each sweep point, so that no point's scale decides."""
+        scores = self.describe(self._ranked_by).sign * finished[self._ranked_by].astype(float)
+        keys = [finished[key] for key in ("scheduler", *self.short_names)]
+        means = scores.groupby(keys, sort=False, dropna=False).mean()
+        places = means.groupby(level=list(self.short_names)).rank() if self.short_names else means
+        by_scheduler = places.groupby(level="scheduler", sort=False).mean()
+        return by_scheduler.sort_values(kind="stable").index[: len(PALETTE)]
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -63,7 +83,12 @@ class StudyRuns:
         """With that path no longer pooled."""
         if path not in self.pool.paths:
             return self
-        return StudyRuns(self.summary, list(self.short_names), self.pool.without(path))
+        return StudyRuns(
+            self.summary, list(self.short_names), self.pool.without(path), self._ranked_by
+        )
+
+    def best_on(self, metric: str) -> "StudyRuns":
+        return StudyRuns(self.summary, list(self.short_names), self.pool, metric)
 
     def describe(self, metric: str) -> Metric:
         """In the words of this study's kind of platform."""

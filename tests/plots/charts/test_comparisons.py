@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -165,7 +166,7 @@ def test_a_large_sweep_is_capped_and_says_so():
     crowd = made_up([f"p{n}" for n in range(50)], [f"s{n}" for n in range(25)])
     text = words(metric_figure(StudyRuns(crowd, ["x"]), "mean_jet"))
     assert "20 of 50 values of x" in text
-    assert "first 18 of 25 schedulers" in text
+    assert "the 18 of 25 schedulers with the best mean JET" in text
 
 
 def test_a_scheduler_keeps_its_colour_and_marker_even_after_a_failed_one(swept):
@@ -235,3 +236,16 @@ def test_a_vast_sweep_gets_few_panels_and_says_so(settings, panels):
     figure = metric_figure(StudyRuns(summary, ["x", "y"]), "mean_jet", "x")
     assert len(figure.axes) == panels
     assert f"Shows {panels} of the {settings} settings of y" in words(figure)
+
+
+@pytest.mark.parametrize("swept", [[], ["x"]])
+@pytest.mark.parametrize(("metric", "kept"), [("mean_jet", range(7, 25)), ("energy", range(18))])
+def test_the_schedulers_that_a_figure_has_room_for_are_the_best(swept, metric, kept):
+    rows = [
+        {"scheduler": f"s{n}", "x": x, "mean_jet": x * (100 - n), "energy": 1 + n}
+        for n in range(25)
+        for x in (1, 2)
+    ]
+    summary = pd.DataFrame(rows).assign(status="ok", seed=0, overloaded=False, time_unit="us")
+    text = words(metric_figure(StudyRuns(summary, swept), metric))
+    assert {int(number) for number in re.findall(r"\bs(\d+)", text)} == set(kept)
