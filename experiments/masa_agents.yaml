@@ -20,7 +20,7 @@ schedulers:
   - {name: masa, label: 10-agents, train: {<<: *three, agents: 10, iterations: 5,  validate_every: 1}}
 baseline: 1-agent
 metrics: [mean_jet]
-seeds: 10
+seeds: 4
 trace: false
 
 sweep:

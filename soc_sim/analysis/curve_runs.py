@@ -4,6 +4,7 @@ from soc_sim.analysis.folder import ResultsFolder
 from soc_sim.errors import InputError
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.results.app_metrics import with_app_metrics
+from soc_sim.results.statistics import denoised
 
 ARRIVAL_RATE = "arrival_rate"
 RATE_PATH = "workload.arrivals.rate"
@@ -37,4 +38,4 @@ def by_arrival_rate(results: ResultsFolder, runs: StudyRuns) -> StudyRuns:
 
 def _arrival_rate(results: ResultsFolder, run: str) -> float:
     """Rounded, so that the same rate from two mixes of applications is one value."""
-    return float(f"{results.run_tables(run).scenario.workload.arrival_rate:.12g}")
+    return denoised(results.run_tables(run).scenario.workload.arrival_rate)

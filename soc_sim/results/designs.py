@@ -11,6 +11,7 @@ from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.results.metrics import APP_METRICS
 from soc_sim.results.overload import TOO_SHORT
 from soc_sim.results.pareto import undominated
+from soc_sim.results.statistics import ROUNDING, denoised
 from soc_sim.results.tables import too_short
 
 MEETS = "meets"
@@ -100,7 +101,7 @@ def designs(
     fixed, rivals = conditions(varied, sizing), table[comparable]
     for _, group in rivals.groupby(fixed, sort=False) if fixed else [((), rivals)]:
         trade_off = _trade_off(group, varied, sizing).dropna(axis=1, how="all").dropna()
-        table.loc[trade_off.index, "pareto"] = undominated(trade_off.to_numpy(float))
+        table.loc[trade_off.index, "pareto"] = undominated(trade_off.map(denoised).to_numpy())
     return _with_best(table, varied, sizing)
 
 
@@ -126,8 +127,8 @@ def merit(design: Design, sizing: Sizing) -> Merit:
         # Within the limits and yet refused, as when overloaded: count it as twice a limit.
         shortfall = excess or 1.0
     others = (design[name] for name in sizing_metrics(sizing)[1:])
-    tie_breaks = tuple(math.inf if math.isnan(value) else value for value in others)
-    return Merit(shortfall, sizing.sign * design[sizing.objective], tie_breaks)
+    tie_breaks = tuple(math.inf if math.isnan(value) else denoised(value) for value in others)
+    return Merit(shortfall, sizing.sign * denoised(design[sizing.objective]), tie_breaks)
 
 
 def _excess(value: float, limit: Limit) -> float:
@@ -215,5 +216,5 @@ def _flattery(runs: Sequence[Design], sizing: Sizing) -> str:
 
 def _within(value: float, limit: Limit) -> bool:
     """Sums of areas and means over seeds carry rounding errors."""
-    low = limit.at_least is None or value >= limit.at_least * (1 - 1e-12)
-    return low and (limit.at_most is None or value <= limit.at_most * (1 + 1e-12))
+    low = limit.at_least is None or value >= limit.at_least * (1 - ROUNDING)
+    return low and (limit.at_most is None or value <= limit.at_most * (1 + ROUNDING))

@@ -18,6 +18,11 @@ ROUNDING = 1e-12
 _BASE_TRAINING = "baseline_training_seed"
 
 
+def denoised(value: float) -> float:
+    """Rounded, so that figures which differ only by `ROUNDING` tie."""
+    return float(f"{value:.12g}")
+
+
 def intervals(
     frame: pd.DataFrame, by: Sequence[str], value: str, pool: Pool | None = None
 ) -> pd.DataFrame:

@@ -47,6 +47,17 @@ def test_each_load_has_its_own_best_and_an_impossible_one_has_none(cli):
     assert best.to_dict() == {2: 1, 6: 3}
 
 
+def test_areas_that_differ_only_by_rounding_tie_and_the_quicker_design_wins():
+    def chip(count, area):
+        return {"platform.pes": {"acc": {"accelerator": True, "count": count, "area": area}}}
+
+    assert 3 * 0.1 > 0.3
+    sweep = {"case": {"one": chip(1, 0.3), "three": chip(3, 0.1)}}
+    sizing = {"minimise": "area", "constraints": {"max_latency": 100}}
+    designs = soc_sim.run({**EXPERIMENT, "sweep": sweep, "sizing": sizing}).designs
+    assert list(designs.best) == list(designs.pareto) == [False, True]
+
+
 def test_dropping_jobs_does_not_meet_a_latency_limit():
     workload = {**EXPERIMENT["workload"], "capacity": 1, "when_full": "drop"}
     sweep = {"platform.pes.acc.count": [1]}
