@@ -7,7 +7,7 @@ from math import inf
 
 from soc_sim.interface import Action, Assign, Event, Job, JobAdmitted, Retract, View, is_unassigned
 from soc_sim.schedulers.heuristics.ranks import PerGraph, upward_rank_order
-from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.schedulers.planning import admitted_jobs, is_movable
 
 
 class EarliestDeadlineFirst:
@@ -24,7 +24,9 @@ class EarliestDeadlineFirst:
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Action]:
         jobs = self._new_and_displaced(admitted_jobs(events))
         tasks = [job.tasks[index] for job in jobs for index in self._order(job.graph, view)]
-        copies = [copy for task in tasks for copy in view.executions(task) if not copy.started]
+        copies = [
+            copy for task in tasks for copy in view.executions(task) if is_movable(copy, view)
+        ]
         # The last placed goes first, which lets the engine undo its forecast instead of redoing it.
         yield from (Retract(copy.task, copy.resource) for copy in reversed(copies))
         for task in tasks:

@@ -119,6 +119,19 @@ def test_edf_lets_an_urgent_job_overtake():
     assert (list(edf.jobs.finish), edf.summary["miss_rate"]) == ([25, 15], 0)
 
 
+@pytest.mark.parametrize("scheduler", ["edf", {"name": "heft", "replan": True}])
+def test_frequent_arrivals_do_not_restart_a_long_transfer(scheduler):
+    tasks = {"a": {"time": {"p": 1}}, "b": {"time": {"q": 1}, "after": {"a": 100}}}
+    tick = {"name": "tick", "deadline": 2, "tasks": {"t": {"time": {"r": 1}}}}
+    rows = [[0, "frame"], *([time, "tick"] for time in range(2, 50, 3))]
+    platform = {"pes": {kind: {} for kind in "pqr"}, "interconnect": SHARED}
+    workload = {"apps": [{"name": "frame", "tasks": tasks}, tick]}
+    workload["arrivals"] = {"process": "trace", "file": {"rows": rows}}
+    run = simulate(platform, workload, scheduler)
+    assert run.check() == []
+    assert run.jobs.finish[0] == 1 + 100 / 10 + 1
+
+
 def test_a_dropped_job_misses_its_deadline():
     workload = {"apps": [one_task(1, deadline=5)], "jobs": 4, "capacity": 1, "when_full": "drop"}
     assert simulate(cpus(), workload, "edf").summary["miss_rate"] == 0.75

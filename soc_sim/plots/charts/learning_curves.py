@@ -10,9 +10,10 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from soc_sim.plots.charts.panels import Legend, finish_constrained
 from soc_sim.plots.charts.study_runs import spread
-from soc_sim.plots.style import TEXT_SIZE, colours, fitted, literal, new_figure
+from soc_sim.plots.style import TEXT_SIZE, colours, fitted, literal, new_figure, text_width
 
 _MOST_COLUMNS = 6
+_LEGEND_HANDLE = 0.6
 _QUANTITIES = {
     "validation": "validation",
     "actor_loss": "actor's loss",
@@ -56,7 +57,8 @@ def learning_curves(curves: TrainingLogs, schedulers: Sequence[str], objective: 
         notes.append("A line is the mean of the trainings, and its band their range.")
     if len(titles) < len(curves):
         notes.append(f"{len(titles)} of {len(curves)} sweep points; training/ has every curve.")
-    finish_constrained(figure, legend, min(len(drawn), int(width / 1.3)), "\n".join(notes))
+    entry = max(text_width(name, TEXT_SIZE) for name, _ in legend) + _LEGEND_HANDLE
+    finish_constrained(figure, legend, min(len(drawn), int(width / entry)), "\n".join(notes))
     return figure
 
 

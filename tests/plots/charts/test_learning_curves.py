@@ -26,3 +26,10 @@ def test_a_lone_training_is_drawn_against_iterations_only():
     figure = learning_curves({"": {"once": [curve([0, 5, 9], [8, 6, 4])]}}, ["once"], "JET")
     assert [axes.get_xlabel() for axes in figure.axes] == ["iteration"]
     assert not figure.axes[0].collections
+
+
+def test_the_legend_of_long_names_stays_within_the_figure():
+    panel = {f"completions-without-{n}": [curve([0, 5, 9], [8, 6, 4])] for n in range(6)}
+    figure = learning_curves({"": panel}, list(panel), "JET")
+    figure.draw_without_rendering()
+    assert figure.legends[0].get_window_extent().width <= figure.bbox.width
