@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from soc_sim.analysis.chance import chance_of_one_seed
 from soc_sim.analysis.folder import ResultsFolder, shown_metrics, sizing_of
 from soc_sim.results.designs_table import designs_table
 from soc_sim.results.headline import Headline, headline
@@ -47,7 +48,12 @@ def each_table(
     swept, unit = results.pool.others(results.swept), time_unit(results.summary)
     if not comparison.empty and (sizing := sizing_of(results)):
         designs = designs_table(
-            results.designs, results.confirmation, results.experiment, sizing, unit
+            results.designs,
+            results.confirmation,
+            results.experiment,
+            sizing,
+            unit,
+            chance_of_one_seed(results),
         )
         designs.notes.extend(pause_notes(results.summary))
         yield designs

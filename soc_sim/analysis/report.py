@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from soc_sim.analysis.chance import chance_of_one_seed
 from soc_sim.analysis.comparison import headline_of, tables_of
 from soc_sim.analysis.folder import ResultsFolder, is_scattered, shown_metrics, sizing_of
 from soc_sim.analysis.traces import is_traced, opening_of
@@ -15,6 +16,7 @@ from soc_sim.plots.report.page import Report, report_html
 from soc_sim.plots.report.sizing import Designs, deciding_metrics
 from soc_sim.plots.timeline.schedule import Schedule
 from soc_sim.results.app_metrics import with_app_metrics
+from soc_sim.results.design_doubts import one_seed_doubt
 from soc_sim.results.designs import conditions
 from soc_sim.results.shared_runs import at_every_point
 
@@ -34,7 +36,8 @@ def write_report(results: ResultsFolder, path: Path) -> None:
         manifest, experiment = results.manifest, results.experiment
         table = at_every_point(results.designs, manifest.points, manifest.untouched)
         fixed = conditions(experiment.varied, sizing)
-        designs = Designs(sizing, table, fixed, experiment.size, is_scattered(results))
+        doubt = one_seed_doubt(chance_of_one_seed(results), results.confirmation)
+        designs = Designs(sizing, table, fixed, experiment.size, is_scattered(results), doubt)
         winners = table[table["best"]]
         best = finished.merge(winners[[*results.swept, "scheduler"]])
     report = Report(

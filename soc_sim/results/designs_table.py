@@ -7,6 +7,8 @@ import pandas as pd
 
 from soc_sim.formats.experiment import Experiment
 from soc_sim.model.sizing import Limit, Sizing
+from soc_sim.results.chance import Chance
+from soc_sim.results.design_doubts import one_seed_doubt
 from soc_sim.results.designs import MEETS, Design, conditions, merit, sizing_metrics
 from soc_sim.results.metrics import describe
 from soc_sim.results.paths import short_names
@@ -16,7 +18,12 @@ _MOST_FAILURES_TOLD = 3
 
 
 def designs_table(
-    table: pd.DataFrame, checks: pd.DataFrame, experiment: Experiment, sizing: Sizing, unit: str
+    table: pd.DataFrame,
+    checks: pd.DataFrame,
+    experiment: Experiment,
+    sizing: Sizing,
+    unit: str,
+    chance: Chance | None,
 ) -> Table:
     """`checks` has the designs that a search ran again on fresh seeds."""
     names = {**short_names(experiment.swept), "scheduler": "scheduler"}
@@ -33,6 +40,8 @@ def designs_table(
     if len(winners) < (len(table[fixed].drop_duplicates()) if fixed else 1):
         which = "No design that was tried" if sizing.search else "No design"
         notes.append(f"{which} meets the constraints{' in the other cases' * bool(winners)}.")
+    if doubt := one_seed_doubt(chance, checks):
+        notes.append(doubt)
     if sizing.search:
         notes += _confirmations(ranked, checks.to_dict("records"), wording)
         notes.append(

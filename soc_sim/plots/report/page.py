@@ -80,7 +80,7 @@ def report_html(report: Report) -> str:
         "name": report.name,
         "description": report.description[:2_000],
         "headline": goal(designs.sizing, runs) if designs else report.headline,
-        "answer": cut(answer(designs, runs)) if designs else "",
+        "answer": answer(designs, runs) if designs else "",
         "counts": _counts(runs),
         "total": len(summary),
         "finished": int((summary["status"] == "ok").sum()),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.report.tables import cut
 from soc_sim.results.designs import Design
 
 
@@ -20,6 +21,8 @@ class Designs:
     space: int
     """How many points the sweep has, of which a search tries some."""
     scattered: bool
+    seed_doubt: str
+    """A sentence, if one seed is too few."""
 
     def name(self, design: Design, runs: StudyRuns) -> str:
         chosen = {path: design[path] for path in runs.swept if path not in self.conditions}
@@ -40,11 +43,12 @@ def answer(designs: Designs, runs: StudyRuns) -> str:
         found = f"The table highlights one for {share} of the {cases:,} workloads."
     else:
         name = ", ".join(filter(None, [designs.name(winners[0], runs), winners[0]["scheduler"]]))
-        caveat = f", but {winners[0]['caveat']}" if winners[0]["caveat"] else ""
+        name = cut(name)
+        caveat = f", but {cut(winners[0]['caveat'])}" if winners[0]["caveat"] else ""
         found = f"The best {'found ' * partial}is {name}{caveat}."
     if partial:
         found += f" The search tried {tried:,} of {designs.space:,} points, so a better may exist."
-    return found
+    return f"{found} {designs.seed_doubt}".rstrip()
 
 
 def best_first(runs: StudyRuns, designs: Designs) -> StudyRuns:

@@ -1,0 +1,44 @@
+"""An answer comes with the doubts that it deserves, and no others."""
+
+import html
+
+import pytest
+
+from soc_sim.analysis.comparison import tables_of
+from tests.studies import chain, study, workload
+
+STEADY = workload(apps=[{"app": chain("short")}], arrivals={"process": "periodic", "gap": 50})
+SPARSE = workload(arrivals={"process": "poisson", "mean_gap": 100})
+LOOSE = {"minimise": "mean_jet", "constraints": {"mean_latency": 1000}}
+ONE_SEED = "one seed cannot show how sure the verdicts are"
+
+
+def notes_of(results):
+    return " ".join(tables_of(results)[0].notes)
+
+
+def answer_of(results):
+    page = results.report().read_text("utf-8")
+    return html.unescape(page.partition('id="answer"')[2].partition("</")[0])
+
+
+@pytest.mark.parametrize(
+    ("changes", "doubted"),
+    [
+        ({}, True),
+        ({"seeds": 2}, False),
+        ({"workload": STEADY}, False),
+        ({"workload": STEADY, "schedulers": ["eft", {"name": "random", "label": "r"}]}, True),
+        ({"workload": STEADY, "sweep": {"workload.noise.cv": [0, 0.1]}}, True),
+        (
+            {
+                "sweep": {"platform.pes.slow.count": [1, 2]},
+                "sizing": LOOSE | {"search": {"budget": 2}},
+            },
+            False,
+        ),
+    ],
+)
+def test_sizing_doubts_one_seed_if_another_could_differ(changes, doubted):
+    results = study(**{"workload": SPARSE, "seeds": 1, "sizing": LOOSE, "trace": False} | changes)
+    assert (ONE_SEED in notes_of(results)) == (ONE_SEED in answer_of(results)) == doubted
