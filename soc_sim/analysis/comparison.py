@@ -26,7 +26,8 @@ _MOST_ROWS_BY_APP = 5_000
 
 def headline_of(results: ResultsFolder) -> Headline:
     metric, baseline = shown_metrics(results)[0], results.manifest.baseline
-    return headline(results.grid, results.swept, metric, baseline, results.pool)
+    chance = chance_of_one_seed(results)
+    return headline(results.grid, results.swept, metric, baseline, results.pool, chance)
 
 
 def tables_of(results: ResultsFolder) -> list[Table]:

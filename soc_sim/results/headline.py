@@ -8,6 +8,7 @@ import pandas as pd
 
 from soc_sim.errors import some
 from soc_sim.results.app_metrics import of_apps
+from soc_sim.results.chance import Chance
 from soc_sim.results.metrics import TRAINING_SEED, app_and_metric, describe, metrics_in
 from soc_sim.results.pool import Pool
 from soc_sim.results.statistics import ROUNDING, WALL_CLOCK, compare
@@ -31,6 +32,7 @@ def headline(
     metric: str,
     baseline: str,
     pool: Pool | None = None,
+    chance: Chance | None = None,
 ) -> Headline:
     """`summary` has a row for each run, and `swept` includes the pooled paths."""
     pool, title = pool or Pool(), _title(metric)
@@ -55,7 +57,7 @@ def headline(
         claim = _over_a_sweep(leaders, rivals, metric, baseline, runs["point"].nunique())
     caveats = _caveats(ranked, leaders)
     if rivals["within_noise"].isna().all():
-        caveats.insert(0, _why_no_intervals(ranked))
+        caveats.insert(0, _why_no_intervals(ranked, metric, chance or Chance()))
     if unranked:
         names = [f"the baseline {name}" if name == baseline else name for name in unranked]
         caveats.append(f"not ranked where runs are missing: {some(names)}")
@@ -169,10 +171,14 @@ def _caveats(runs: pd.DataFrame, leaders: pd.Series) -> list[str]:
     ]
 
 
-def _why_no_intervals(runs: pd.DataFrame) -> str:
-    if runs["seed"].nunique() == 1:
+def _why_no_intervals(runs: pd.DataFrame, metric: str, chance: Chance) -> str:
+    if runs["seed"].nunique() > 1:
+        return "every seed gave the same result"
+    if chance.in_workload or metric.endswith(WALL_CLOCK):
         return "one seed cannot tell a lead from noise"
-    return "every seed gave the same result"
+    if seeded := [name for name in runs["scheduler"].unique() if name in chance.schedulers]:
+        return f"the workload is not random, but {some(seeded)} may do otherwise on another seed"
+    return "nothing here is random, so one seed is enough"
 
 
 def _title(metric: str) -> str:

@@ -4,7 +4,7 @@ import html
 
 import pytest
 
-from soc_sim.analysis.comparison import tables_of
+from soc_sim.analysis.comparison import headline_of, tables_of
 from tests.studies import chain, study, workload
 
 STEADY = workload(apps=[{"app": chain("short")}], arrivals={"process": "periodic", "gap": 50})
@@ -42,3 +42,20 @@ def answer_of(results):
 def test_sizing_doubts_one_seed_if_another_could_differ(changes, doubted):
     results = study(**{"workload": SPARSE, "seeds": 1, "sizing": LOOSE, "trace": False} | changes)
     assert (ONE_SEED in notes_of(results)) == (ONE_SEED in answer_of(results)) == doubted
+
+
+@pytest.mark.parametrize(
+    ("changes", "ending"),
+    [
+        ({"workload": SPARSE}, "one seed cannot tell a lead from noise."),
+        ({"metrics": ["decision_seconds"]}, "one seed cannot tell a lead from noise."),
+        ({}, "nothing here is random, so one seed is enough."),
+        (
+            {"schedulers": ["eft", "random"]},
+            "not random, but random may do otherwise on another seed.",
+        ),
+    ],
+)
+def test_the_headline_blames_one_seed_only_for_what_is_random(changes, ending):
+    results = study(**{"workload": STEADY, "seeds": 1} | changes)
+    assert headline_of(results).sentence.endswith(ending)
