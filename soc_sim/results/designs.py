@@ -15,6 +15,9 @@ from soc_sim.results.statistics import ROUNDING, denoised
 from soc_sim.results.tables import too_short
 
 MEETS = "meets"
+_OVERLOADED = "overloaded"
+_PAUSES = "pauses its source"
+_FRESH = "on fresh seeds"
 # The whole system's figure is the sum of the applications', so it hides none of them.
 _SUMMED = ("throughput", "jobs_completed", "jobs_dropped")
 
@@ -89,10 +92,14 @@ def designs(
         own = {name: figures[key].get(name, (math.nan, math.nan)) for name in metrics}
         if sizing.objective in varied:
             own[sizing.objective] = identity[sizing.objective], math.nan
-        flattery = _flattery(runs, sizing)
+        strain = _strain(runs)
+        flattery = "" if sizing.allow_overload else strain
         verdict, doubtful = _verdict(runs, own, sizing, flattery)
         means = {name: mean for name, (mean, _) in own.items()}
-        caveat = _caveat(runs, figures[key], apps, sizing) if verdict == MEETS else ""
+        caveats = [] if verdict == flattery else [strain]
+        if verdict == MEETS:
+            caveats += _hidden(runs, figures[key], apps, sizing)
+        caveat = "; ".join(filter(None, caveats))
         rows.append(
             {**identity, **means, "verdict": verdict, "caveat": caveat, "within_noise": doubtful}
         )
@@ -110,12 +117,19 @@ def confirmed(
 ) -> pd.DataFrame:
     """The designs, less those that `checks` shows to fail on fresh seeds."""
     keys = [*varied, "scheduler"]
-    verdicts = {tuple(row[k] for k in keys): row["verdict"] for row in checks.to_dict("records")}
+    again = {tuple(row[k] for k in keys): row for row in checks.to_dict("records")}
     table = table.copy()
     for index, key in enumerate(table[keys].to_numpy(object)):
-        if (verdict := verdicts.get(tuple(key), MEETS)) != MEETS:
-            table.loc[index, ["verdict", "caveat"]] = [f"{verdict} on fresh seeds", ""]
+        if (check := again.get(tuple(key))) and check["verdict"] != MEETS:
+            verdict = f"{check['verdict']} {_FRESH}"
+            table.loc[index, ["verdict", "caveat"]] = [verdict, check.get("caveat", "")]
     return _with_best(table, varied, sizing)
+
+
+def is_strained(design: Design) -> bool:
+    """Whether it failed to take its jobs as they came, on the study's own seeds."""
+    on_own_seeds = not design["verdict"].endswith(_FRESH)
+    return on_own_seeds and bool({design["verdict"], design["caveat"]} & {_OVERLOADED, _PAUSES})
 
 
 def merit(design: Design, sizing: Sizing) -> Merit:
@@ -160,7 +174,7 @@ def _with_best(table: pd.DataFrame, varied: Varied, sizing: Sizing) -> pd.DataFr
     return table.assign(best=table.index.isin(best.values()))
 
 
-def _caveat(runs: Sequence[Design], figures: Figures, apps: list[str], sizing: Sizing) -> str:
+def _hidden(runs: Sequence[Design], figures: Figures, apps: list[str], sizing: Sizing) -> list[str]:
     """What a design that meets the constraints may still hide."""
     pooled = [name for name in sizing.constraints if name in APP_METRICS and name not in _SUMMED]
     caveats = []
@@ -176,7 +190,7 @@ def _caveat(runs: Sequence[Design], figures: Figures, apps: list[str], sizing: S
             caveats.append(f"{app} breaks {' and '.join(broken)}")
     if any(run["too_short"] for run in runs) and not sizing.allow_overload:
         caveats.append(f"{TOO_SHORT} if it keeps up")
-    return "; ".join(caveats)
+    return caveats
 
 
 def _verdict(
@@ -204,14 +218,12 @@ def _verdict(
     return MEETS, bool(doubtful)
 
 
-def _flattery(runs: Sequence[Design], sizing: Sizing) -> str:
+def _strain(runs: Sequence[Design]) -> str:
     """Why a design's figures look better than it is. Even a short pause moves later deadlines."""
     finished = [run for run in runs if run["status"] == "ok"]
-    if sizing.allow_overload:
-        return ""
     if any(run["overloaded"] > 0 for run in finished):
-        return "overloaded"
-    return "pauses its source" if any(run["paused_share"] > 0 for run in finished) else ""
+        return _OVERLOADED
+    return _PAUSES if any(run["paused_share"] > 0 for run in finished) else ""
 
 
 def _within(value: float, limit: Limit) -> bool:

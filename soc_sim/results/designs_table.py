@@ -9,7 +9,7 @@ from soc_sim.formats.experiment import Experiment
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.results.chance import Chance
 from soc_sim.results.design_doubts import one_seed_doubt
-from soc_sim.results.designs import MEETS, Design, conditions, merit, sizing_metrics
+from soc_sim.results.designs import MEETS, Design, conditions, is_strained, merit, sizing_metrics
 from soc_sim.results.metrics import describe
 from soc_sim.results.paths import short_names
 from soc_sim.results.tables import Table, number
@@ -46,6 +46,10 @@ def designs_table(
         notes += _confirmations(ranked, checks.to_dict("records"), wording)
         notes.append(
             _extent(len({tuple(d[k] for k in experiment.swept) for d in ranked}), experiment)
+        )
+    if not sizing.allow_overload and any(map(is_strained, ranked)):
+        notes.append(
+            "A design that is overloaded or pauses its source is kept off the Pareto front."
         )
     if table["within_noise"].any():
         notes.append("~ marks a limit inside the mean's 95% interval; more seeds would settle it.")
@@ -96,7 +100,8 @@ def _marks(design: Design) -> str:
 
 
 def _but(design: Design) -> str:
-    return f" (but {design['caveat']})" if design["caveat"] else ""
+    link = "but" if design["verdict"] == MEETS else "and"
+    return f" ({link} {design['caveat']})" if design["caveat"] else ""
 
 
 def _limit(limit: Limit | None) -> str:

@@ -59,3 +59,24 @@ def test_sizing_doubts_one_seed_if_another_could_differ(changes, doubted):
 def test_the_headline_blames_one_seed_only_for_what_is_random(changes, ending):
     results = study(**{"workload": STEADY, "seeds": 1} | changes)
     assert headline_of(results).sentence.endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("sizing", "verdict", "caveat", "note"),
+    [
+        (
+            {"constraints": {"mean_latency": 1}},
+            "breaks mean_latency",
+            "overloaded",
+            "breaks mean_latency (and overloaded)",
+        ),
+        ({}, "overloaded", "", "overloaded"),
+        ({"allow_overload": True}, "meets", "overloaded", "meets (but overloaded), Pareto, BEST"),
+    ],
+)
+def test_no_verdict_hides_an_overload(sizing, verdict, caveat, note):
+    flood = STEADY | {"arrivals": {"process": "periodic", "gap": 1}}
+    results = study(workload=flood, schedulers=["eft"], seeds=1, sizing=LOOSE | sizing)
+    assert results.designs[["verdict", "caveat"]].values.tolist() == [[verdict, caveat]]
+    assert tables_of(results)[0].rows[0][-1] == note
+    assert ("kept off the Pareto front" in notes_of(results)) == (verdict != "meets")
