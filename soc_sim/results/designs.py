@@ -120,7 +120,13 @@ def confirmed(
     again = {tuple(row[k] for k in keys): row for row in checks.to_dict("records")}
     table = table.copy()
     for index, key in enumerate(table[keys].to_numpy(object)):
-        if (check := again.get(tuple(key))) and check["verdict"] != MEETS:
+        if (check := again.get(tuple(key))) is None:
+            continue
+        close = check.get("within_noise") is True
+        if check["verdict"] == MEETS:
+            table.loc[index, "within_noise"] = close or table["within_noise"][index]
+        else:
+            table.loc[index, "within_noise"] = close
             verdict = f"{check['verdict']} {_FRESH}"
             table.loc[index, ["verdict", "caveat"]] = [verdict, check.get("caveat", "")]
     return _with_best(table, varied, sizing)

@@ -8,7 +8,7 @@ import pandas as pd
 from soc_sim.formats.experiment import Experiment
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.results.chance import Chance
-from soc_sim.results.design_doubts import one_seed_doubt
+from soc_sim.results.design_doubts import doubts, one_seed_doubt
 from soc_sim.results.designs import MEETS, Design, conditions, is_strained, merit, sizing_metrics
 from soc_sim.results.metrics import describe
 from soc_sim.results.paths import short_names
@@ -36,7 +36,8 @@ def designs_table(
     ]
     winners, notes = [design for design in ranked if design["best"]], []
     for design in winners:
-        notes += [wording.best(design), *_end_of_range(design, experiment, wording)]
+        doubt = doubts(design, ranked, fixed, sizing)
+        notes += [wording.best(design, doubt), *_end_of_range(design, experiment, wording)]
     if len(winners) < (len(table[fixed].drop_duplicates()) if fixed else 1):
         which = "No design that was tried" if sizing.search else "No design"
         notes.append(f"{which} meets the constraints{' in the other cases' * bool(winners)}.")
@@ -67,11 +68,11 @@ class _Wording:
     def choice(self, design: Design) -> str:
         return ", ".join(f"{name} {design[key]}" for key, name in self.names.items())
 
-    def best(self, design: Design) -> str:
+    def best(self, design: Design, doubt: str) -> str:
         objective, figure = self.sizing.objective, ""
         if objective not in self.names:
             figure = f"; {describe(objective).label(self.unit)} {number(design[objective])}"
-        return f"Best design: {self.choice(design)}{figure}{_but(design)}."
+        return f"Best design: {self.choice(design)}{figure}{f' (but {doubt})' * bool(doubt)}."
 
     def both_figures(self, design: Design, again: Design) -> str:
         metrics = dict.fromkeys([self.sizing.objective, *self.sizing.constraints])

@@ -80,3 +80,22 @@ def test_no_verdict_hides_an_overload(sizing, verdict, caveat, note):
     assert results.designs[["verdict", "caveat"]].values.tolist() == [[verdict, caveat]]
     assert tables_of(results)[0].rows[0][-1] == note
     assert ("kept off the Pareto front" in notes_of(results)) == (verdict != "meets")
+
+
+@pytest.mark.parametrize(
+    ("shift", "doubt"),
+    [
+        (0.01, "it meets a limit only within noise"),
+        (-0.01, "a better design breaks a limit only within noise"),
+        (50, ""),
+    ],
+)
+def test_the_best_design_carries_the_noise_of_its_verdict(shift, doubt):
+    speed = "platform.pes.fast.speed"
+    changes = {"workload": SPARSE, "schedulers": ["eft"], "sweep": {speed: [2, 20]}}
+    slower = study(**changes).compare().query("metric == 'mean_jet'")
+    limit = slower["mean"].max() + shift
+    limits = {"mean_jet": limit, "short.mean_jet": 99, "long.mean_jet": 99}
+    results = study(**changes, sizing={"minimise": speed, "constraints": limits})
+    for text in (tables_of(results)[0].notes[0], answer_of(results)):
+        assert f"but {doubt}" in text if doubt else "but" not in text

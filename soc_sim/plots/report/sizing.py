@@ -8,6 +8,7 @@ import pandas as pd
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.report.tables import cut
+from soc_sim.results.design_doubts import doubts
 from soc_sim.results.designs import Design
 
 
@@ -36,15 +37,19 @@ def answer(designs: Designs, runs: StudyRuns) -> str:
     cases = len(table[fixed].drop_duplicates()) if fixed else 1
     tried = len(runs.summary[runs.swept].drop_duplicates()) if runs.swept else 1
     partial = bool(designs.sizing.search) and tried < designs.space
+    rows = table.to_dict("records")
+    doubted = list(filter(None, (doubts(best, rows, fixed, designs.sizing) for best in winners)))
     if not winners:
         found = f"No design {'that was tried ' * partial}meets the constraints."
     elif cases > 1:
         share = "each" if len(winners) == cases else f"{len(winners):,}"
         found = f"The table highlights one for {share} of the {cases:,} workloads."
+        if doubted:
+            found += f" Its notes cast doubt on {len(doubted):,} of them."
     else:
         name = ", ".join(filter(None, [designs.name(winners[0], runs), winners[0]["scheduler"]]))
         name = cut(name)
-        caveat = f", but {cut(winners[0]['caveat'])}" if winners[0]["caveat"] else ""
+        caveat = f", but {cut(doubted[0])}" if doubted else ""
         found = f"The best {'found ' * partial}is {name}{caveat}."
     if partial:
         found += f" The search tried {tried:,} of {designs.space:,} points, so a better may exist."
