@@ -1,6 +1,7 @@
 """Warnings about settings of frequency, power and heat that do nothing, or less than they seem."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from math import inf, log
 from typing import NamedTuple
 
@@ -32,10 +33,13 @@ class PowerWarnings:
 
     def __init__(self) -> None:
         self._in_use: dict[str, bool] = {}
+        self._idle: dict[str, dict[str, None]] = {}
+        self._acting: set[str] = set()
 
     @property
     def messages(self) -> list[str]:
-        return [message for message, in_use in self._in_use.items() if not in_use]
+        idle = (own for label, own in self._idle.items() if label not in self._acting)
+        return [*chain(*idle), *(message for message, in_use in self._in_use.items() if not in_use)]
 
     def add_platform(self, scenario: Scenario, tree: PlacedDict) -> None:
         if isinstance(scenario, ChipScenario):
@@ -49,6 +53,13 @@ class PowerWarnings:
             )
             fix = "use slack_dvfs or one of your own, or another governor"
             self._note(f"{place}: {problem} level; {fix}", may_set_frequency)
+
+    def add_governors(self, warnings: Mapping[str, Sequence[str]]) -> None:
+        """By scheduler, why it slows nothing at this point. The reason may differ at the next."""
+        for label, messages in warnings.items():
+            self._idle.setdefault(label, {}).update(dict.fromkeys(messages))
+            if not messages:
+                self._acting.add(label)
 
     def _note(self, message: str, in_use: bool) -> None:
         self._in_use[message] = in_use or self._in_use.get(message, False)

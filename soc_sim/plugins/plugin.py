@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial, reduce
 from importlib import import_module
+from itertools import chain
 from typing import Any
 
 from soc_sim.errors import InputError, some
@@ -112,8 +113,12 @@ class Plugin:
             raise self.place.error(str(error)) from None
 
     def warnings(self, scenario: Scenario) -> list[str]:
+        """All of them, for a run that is no part of a sweep."""
+        return [*self.option_warnings(), *chain(*self.idle_governors(scenario).values())]
+
+    def option_warnings(self) -> list[str]:
         """Of a bundled scheduler's files, and of settings that would have nothing to do."""
-        found = [text for plugin in self.inner.values() for text in plugin.warnings(scenario)]
+        found = [text for plugin in self.inner.values() for text in plugin.option_warnings()]
         if self.code.is_bundled and self.files and isinstance(self._sample, Reporting):
             found += self._sample.warnings
         if self.train and self.training:
@@ -122,7 +127,15 @@ class Plugin:
                 for key, reason in self.training.recipe.idle_keys.items()
                 if key in self.train
             ]
-        return found + self._idle_governor(scenario)
+        return found
+
+    def idle_governors(self, scenario: Scenario) -> dict[str, list[str]]:
+        """By label, for this scheduler and those inside it: any warning that it slows nothing."""
+        found = {self.label: self._idle_governor(scenario)}
+        for key, plugin in self.inner.items():
+            inside = plugin.idle_governors(scenario).items()
+            found |= {f"{self.label}.{key}.{label}": texts for label, texts in inside}
+        return found
 
     def _idle_governor(self, scenario: Scenario) -> list[str]:
         governors = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if e.governs]

@@ -147,7 +147,8 @@ class Study:
                     problem = f"a search cannot train {plugin.label!r}; give it 'weights'"
                     raise point.tree.places["schedulers"].error(problem)
                 plugin.check(scenario)
-                warnings.update(dict.fromkeys(plugin.warnings(scenario)))
+                warnings.update(dict.fromkeys(plugin.option_warnings()))
+                power.add_governors(plugin.idle_governors(scenario))
                 self._cells.append(
                     _Cell(index, inputs, tasks, plugin, self._may_compile(scenario, plugin))
                 )

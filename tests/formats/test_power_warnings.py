@@ -89,3 +89,20 @@ def test_simulate_warns_too(keys, words):
     platform = {"pes": {"cpu": {"levels": [{"mhz": 1}, {"mhz": 2}], **keys}}}
     with pytest.warns(InputWarning, match=words):
         simulate(platform, {"tasks": {"t": {"time": 1}}}, "eft")
+
+
+@pytest.mark.parametrize(
+    ("governors", "deadlines", "warned"),
+    [
+        ("performance, ondemand, scheduler", "50", False),
+        ("scheduler", "null, 50", False),
+        ("performance, ondemand", "50", True),
+        ("performance, scheduler", "null", True),
+    ],
+)
+def test_a_governing_scheduler_is_idle_only_if_it_is_so_at_every_point(
+    tmp_path, governors, deadlines, warned
+):
+    sweep = f"platform.pes.cpu.governor: [{governors}], workload.apps.0.deadline: [{deadlines}]"
+    warnings = warnings_of(tmp_path, LEVELS, sweep=sweep, schedulers="eft, slack_dvfs")
+    assert any("'slack_dvfs' will slow nothing" in text for text in warnings) == warned
