@@ -133,8 +133,15 @@ class Experiment:
         self.warnings = self._references.warnings
         tree = self._references.inline("", source, source.place)
         for path, value, place in sorted(changes, key=lambda c: not c[0].startswith("sweep")):
-            sweep = tree["sweep"] if isinstance(tree.get("sweep"), PlacedDict) else {}
-            if _set_again_by(sweep, path):
+            sweep = (
+                tree["sweep"] if isinstance(tree.get("sweep"), PlacedDict) else PlacedDict(place)
+            )
+            if path == "schedulers" and _set_again_by(sweep, path):
+                # They cannot be an axis of the sweep, so the cases give way instead.
+                tree = set_path(
+                    tree, f"sweep.{CASE}", _without(sweep[CASE], path), sweep.places[CASE]
+                )
+            elif _set_again_by(sweep, path):
                 values = PlacedList(place)
                 values.put(0, value, place)
                 path, value = f"sweep.{path}", values
@@ -279,6 +286,15 @@ def _set_again_by(sweep: Mapping[str, Any], path: str) -> bool:
     cases = sweep[CASE].values() if isinstance(sweep.get(CASE), dict) else ()
     in_cases = [other for case in cases if isinstance(case, dict) for other in case]
     return path in in_cases or any(path.startswith(f"{other}.") for other in (*sweep, *in_cases))
+
+
+def _without(cases: PlacedDict, path: str) -> PlacedDict:
+    cases = cases.clone()
+    for name, case in list(cases.items()):
+        if isinstance(case, PlacedDict) and path in case:
+            cases[name] = case.clone()
+            del cases[name][path]
+    return cases
 
 
 def load_scenario(tree: PlacedDict, chips: ChipScenarios | None = None) -> Scenario:

@@ -94,3 +94,11 @@ def test_a_point_that_differs_only_in_pe_counts_has_the_results_that_it_has_alon
     for row in swept.to_dict("records"):
         alone = soc_sim.run(experiment, overrides=links | {path: row[path] for path in sweep})
         assert list(alone.summary.loc[0, figures]) == [row[name] for name in figures]
+
+
+def test_setting_the_schedulers_overrides_those_of_a_case(tmp_path):
+    cases = {"plain": None, "own": {"schedulers": ["heft"], "workload.jobs": 3}}
+    experiment = {**BASE, "sweep": {"case": cases}}
+    soc_sim.run(experiment, tmp_path, overrides={"schedulers": ["etf"]}, workers=1)
+    summary = soc_sim.load_results(tmp_path).summary
+    assert summary[["scheduler", "makespan"]].values.tolist() == [["etf", 12], ["etf", 18]]
