@@ -57,7 +57,7 @@ def comparison_table(
     """The first metric leads, with its difference from the baseline, and sorts the schedulers."""
     keys = [*swept, "scheduler"]
     figures = _by_row(comparison, keys, metrics)
-    paired = summary["scheduler"].nunique() > 1 and not comparison.empty
+    paired = any(_difference(each) for key, each in figures.items() if key[-1] == metrics[0])
     header = [*short_names(swept).values(), "scheduler"]
     header += [describe(metric).label(time_unit(summary)) for metric in metrics]
     if paired:

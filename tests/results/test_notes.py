@@ -95,3 +95,11 @@ def test_a_run_too_short_to_judge_says_so_everywhere(cli, tmp_path):
     assert "were overloaded" not in page
     sized = run(experiment | {"sizing": {"minimise": "mean_jet"}})
     assert sized.designs.caveat[0] == "too short to tell if it keeps up"
+
+
+def test_schedulers_that_never_meet_get_no_column_of_differences():
+    cases = {"a": {"schedulers": ["eft"]}, "b": {"schedulers": ["met"]}}
+    apart, together = (tables_of(study(**each))[0] for each in ({"sweep": {"case": cases}}, {}))
+    for table, paired in ((apart, False), (together, True)):
+        assert any(title.startswith("vs ") for title in table.header) == paired
+        assert ("paired by seed" in " ".join(table.notes)) == paired
