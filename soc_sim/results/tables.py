@@ -17,6 +17,8 @@ from soc_sim.results.statistics import WALL_CLOCK
 
 WITHIN_NOISE = "~"
 COMPILED = "(compiled)"
+_UNTRAINED = "nothing"
+"""The `trained_on` of weights that training left as they were."""
 
 
 @dataclass(frozen=True)
@@ -239,9 +241,19 @@ def _pooled_notes(
 def _training_notes(runs: pd.DataFrame) -> list[str]:
     labels: dict[str, list[str]] = {}
     for label, setups in runs.groupby("scheduler", sort=False)["trained_on"].unique().items():
-        several = "several set-ups; see trained_on in summary.csv"
-        labels.setdefault(setups[0] if len(setups) == 1 else several, []).append(label)
-    return [f"{', '.join(names)}: trained on {setup}." for setup, names in labels.items()]
+        labels.setdefault(_training(list(setups)), []).append(label)
+    return [f"{', '.join(names)}: {training}." for training, names in labels.items()]
+
+
+def _training(setups: Sequence[str]) -> str:
+    if len(setups) > 1:
+        untrained = ", and some runs kept the untrained weights" * (_UNTRAINED in setups)
+        return f"trained on several set-ups{untrained}; see trained_on in summary.csv"
+    if setups[0] == _UNTRAINED:
+        return (
+            "the weights are the untrained ones; training found nothing better or had no iterations"
+        )
+    return f"trained on {setups[0]}"
 
 
 def _verdicts(runs: pd.DataFrame) -> list[str]:

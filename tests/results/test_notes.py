@@ -103,3 +103,11 @@ def test_schedulers_that_never_meet_get_no_column_of_differences():
     for table, paired in ((apart, False), (together, True)):
         assert any(title.startswith("vs ") for title in table.header) == paired
         assert ("paired by seed" in " ".join(table.notes)) == paired
+
+
+def test_weights_that_training_left_alone_are_called_untrained():
+    results = study(schedulers=[{"name": "late_bind", "train": {"iterations": 0}}], seeds=1)
+    assert list(results.summary["trained_on"]) == ["nothing"]
+    assert (
+        tables_of(results)[0].notes[-1].startswith("late_bind: the weights are the untrained ones")
+    )
