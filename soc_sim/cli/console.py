@@ -44,6 +44,11 @@ def say(text: str, indent: str) -> None:
     print(_wrapped(text, indent))
 
 
+def say_hanging(text: str) -> None:
+    """Later lines are indented, so that each of several such texts shows where it starts."""
+    print(_wrapped(text, later="  "))
+
+
 def announce(sentence: str) -> None:
     if sentence:
         _console().print(f"\n{_wrapped(sentence)}", style="bold")
@@ -104,8 +109,8 @@ def _width() -> int:
     return shutil.get_terminal_size((_USUAL_WIDTH, 0)).columns
 
 
-def _wrapped(text: str, indent: str = "") -> str:
+def _wrapped(text: str, indent: str = "", later: str = "") -> str:
     wrapper = textwrap.TextWrapper(
-        _width(), indent, 2 * indent, break_long_words=False, break_on_hyphens=False
+        _width(), indent, later or 2 * indent, break_long_words=False, break_on_hyphens=False
     )
     return wrapper.fill(text)

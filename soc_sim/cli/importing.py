@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from soc_sim.cli.console import say_hanging
 from soc_sim.errors import counted, some
 from soc_sim.formats.importers.catalogue import read_project
 from soc_sim.formats.importers.output import EXPERIMENT, write_new_files, yaml_files
@@ -26,6 +27,7 @@ def import_files(
     write_new_files(out, files)
     for app in project.apps:
         print(f"{app.name}: {counted(len(app.tasks), 'task')}, {counted(app.edge_count, 'edge')}")
-    print(*project.notes(), sep="\n")
+    for note in project.notes():
+        say_hanging(note)
     print(f"Wrote {some(files)} in {out}. Next:")
     print(f"  python -m soc_sim run {shlex.quote(str(out / EXPERIMENT))}")

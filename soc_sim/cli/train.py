@@ -12,6 +12,7 @@ from soc_sim.formats.tree import Place, PlacedDict
 from soc_sim.plugins.loader import PluginLoader, installed_schedulers
 from soc_sim.plugins.training import Trainings
 from soc_sim.results.metrics import describe
+from soc_sim.results.wording import number
 from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.training import CURVE, CurveRow
 from soc_sim.study.outputs import draw_curves
@@ -26,7 +27,7 @@ def train_scheduler(source: str, name: str, out: Path, settings: list[str]) -> i
     plugin = PluginLoader().load(_entry(experiment, name, own), Place(f"--scheduler {name}"))
     if plugin.train is None:
         raise plugin.place.error(f"{name} cannot be trained; name a torch module or a learner")
-    trainings = Trainings(points, lambda number: points[number].scenario())
+    trainings = Trainings(points, lambda index: points[index].scenario())
     training = trainings.training(plugin, 0, across_all=True)
     for scenario in training.scenarios:
         plugin.check_platform(scenario)
@@ -37,13 +38,19 @@ def train_scheduler(source: str, name: str, out: Path, settings: list[str]) -> i
 
     logs = out.with_name(f"{out.stem}.training")
     logs.mkdir(parents=True, exist_ok=True)
+    first = training.scenarios[0]
+    metric = describe(training.recipe.objective(first))
+
+    def score(value: float) -> str:
+        return f"{metric.title} {number(value)} {metric.symbol(first.platform.time_unit)}".rstrip()
+
     bar = progress_bar()
     task = bar.add_task(name, total=training.recipe.iterations)
 
     def show(row: CurveRow) -> None:
         bar.update(task, completed=row["iteration"])
         if "validation" in row:
-            bar.update(task, description=f"{name}, validation {row['validation']:.4g}")
+            bar.update(task, description=f"{name}, validation {score(row['validation'])}")
 
     print(f"Training {name} on {training.trained_on}", file=sys.stderr)
     try:
@@ -59,10 +66,11 @@ def train_scheduler(source: str, name: str, out: Path, settings: list[str]) -> i
         return INTERRUPTED
     draw_curves({"": {name: [logs / CURVE]}}, [name], [training], logs / "curve.png")
     best = metadata.progress
-    print(f"Wrote {out}: validation {best['validation']:.4g}, at iteration {best['iteration']}.")
-    sign = describe(training.recipe.objective(training.scenarios[0])).sign
+    kept_score = f"validation {score(best['validation'])}, at iteration {best['iteration']}"
+    print(f"Wrote {out}: {kept_score}.")
+    sign = metric.sign
     if best["iteration"] and sign * best["validation"] >= sign * best["untrained"]:
-        problem = f"that is no better than the untrained {best['untrained']:.4g}"
+        problem = f"that is no better than the untrained {score(best['untrained'])}"
         print(f"warning: {problem}; train for more iterations", file=sys.stderr)
     print(f"The learning curve and logs are in {logs}")
     return 0
@@ -74,8 +82,8 @@ def _entry(experiment: Experiment, name: str, changes: list[Change]) -> PlacedDi
     listed = next(experiment.points()).tree["schedulers"]
     places = getattr(listed, "places", {}) if isinstance(listed, list) else {}
     entries = [
-        e if isinstance(e, PlacedDict) else PlacedDict(places.get(number, place), name=e)
-        for number, e in enumerate(listed if isinstance(listed, list) else [listed])
+        e if isinstance(e, PlacedDict) else PlacedDict(places.get(index, place), name=e)
+        for index, e in enumerate(listed if isinstance(listed, list) else [listed])
     ]
     named = [e for e in entries if name in (entry_name(e), entry_name(e).rpartition(":")[2])] or [
         e for e in entries if e.get("name") == name

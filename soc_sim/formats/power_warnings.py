@@ -120,7 +120,8 @@ def _heat(thermal: Thermal, scenario: ChipScenario) -> Iterator[Setting]:
         return
     constant = _time_constant(thermal, scenario.seconds_per_unit)
     warms = thermal.initial is not None or constant < _TOO_SLOW * _rough_length(scenario)
-    problem = f"the chip takes about {constant:.3g} {scenario.platform.time_unit} to warm up"
+    rough = float(f"{constant:.3g}")
+    problem = f"the chip takes about {rough:,.12g} {scenario.platform.time_unit} to warm up"
     fix = "run for longer, or give the 'initial' temperature"
     yield Setting(("thermal",), warms, f"{problem}, and the run ends long before; {fix}")
 

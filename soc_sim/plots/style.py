@@ -144,10 +144,6 @@ def write_title(
     title.set(font=font(size), color=INK)
 
 
-def unit_symbol(time_unit: str) -> str:
-    return "µs" if time_unit == "us" else time_unit
-
-
 def joule_multiple(joules: float) -> tuple[float, str]:
     """A unit in which so much energy is at least 1, after the factor that converts to it."""
     multiples = ((1.0, "J"), (1e3, "mJ"), (1e6, "µJ"), (1e9, "nJ"))

@@ -12,7 +12,8 @@ from soc_sim.results.design_doubts import doubts, one_seed_doubt
 from soc_sim.results.designs import MEETS, Design, conditions, is_strained, merit, sizing_metrics
 from soc_sim.results.metrics import describe
 from soc_sim.results.paths import short_names
-from soc_sim.results.tables import Table, number
+from soc_sim.results.tables import Table
+from soc_sim.results.wording import all_of, number
 
 _MOST_FAILURES_TOLD = 3
 
@@ -139,6 +140,10 @@ def _confirmations(
 
 def _extent(tried: int, experiment: Experiment) -> str:
     if tried == experiment.size:
-        return f"The search tried all {tried:,} points."
+        return (
+            f"The search tried {all_of(tried)} points."
+            if tried > 1
+            else "The search tried the only point."
+        )
     share = f"it tried {tried:,} of {experiment.size:,} points"
     return f"The search was not exhaustive: {share}, so a better design may exist."

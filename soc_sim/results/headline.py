@@ -12,7 +12,8 @@ from soc_sim.results.chance import Chance
 from soc_sim.results.metrics import TRAINING_SEED, app_and_metric, describe, metrics_in
 from soc_sim.results.pool import Pool
 from soc_sim.results.statistics import ROUNDING, WALL_CLOCK, compare
-from soc_sim.results.tables import mixes_engines, number
+from soc_sim.results.tables import mixes_engines
+from soc_sim.results.wording import all_of, number
 
 _LEADER = ""
 """No scheduler's label, so it can stand for whichever leads at each sweep point."""
@@ -212,4 +213,4 @@ def _noise(rival: Any) -> str:
 
 
 def _count(count: int, total: int) -> str:
-    return f"all {total:,}" if count == total else f"{count:,} of {total:,}"
+    return all_of(total) if count == total else f"{count:,} of {total:,}"

@@ -12,6 +12,7 @@ from soc_sim.results.causes import LatencyParts
 from soc_sim.results.measures import JobMeasures, RunMeasures
 from soc_sim.results.overload import paused_share
 from soc_sim.results.tally import Tally
+from soc_sim.results.wording import unit_symbol
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ class Metric(NamedTuple):
     """-1 where more is better, so that the best value times this is always the least."""
 
     def symbol(self, time_unit: str) -> str:
-        return self.unit.format(time="µs" if time_unit == "us" else time_unit)
+        return self.unit.format(time=unit_symbol(time_unit))
 
     def label(self, time_unit: str) -> str:
         return f"{self.title} ({self.symbol(time_unit)})" if self.unit else self.title

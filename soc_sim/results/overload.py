@@ -7,6 +7,7 @@ import numpy as np
 
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.record import Counters
+from soc_sim.results.wording import number, unit_symbol
 
 PAUSED_SHARE = 0.1
 TOO_SHORT = "too short to tell"
@@ -87,7 +88,8 @@ def _growing_backlog(
     burst = max(arrivals.burst or 1 for arrivals in workload.processes)
     wander = _WANDER * hypot(sqrt(burst), scenario.noise_cv) * sqrt(offered) * gap
     steady = np.corrcoef(means, np.arange(len(means)))[0, 1] > _STEADY_CORRELATION
-    rise = f"latency rose from {timebase.time(first):.4g} to {timebase.time(last):.4g}"
+    before, after = (number(timebase.time(ticks)) for ticks in (first, last))
+    rise = f"latency rose from {before} to {after} {unit_symbol(scenario.platform.time_unit)}"
     if offered >= _FEWEST_JOBS * burst and (last - first > wander or steady):
         return Overload(True, f"the backlog keeps growing: {rise}")
     return Overload(False, f"{TOO_SHORT} if it keeps up: {rise}" if last > 2 * first else "")

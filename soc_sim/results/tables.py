@@ -13,7 +13,8 @@ from soc_sim.results.metrics import LATENCY_PART_METRICS, TRAINING_SEED, describ
 from soc_sim.results.overload import TOO_SHORT
 from soc_sim.results.paths import short_names
 from soc_sim.results.pool import Pool
-from soc_sim.results.statistics import WALL_CLOCK
+from soc_sim.results.statistics import ROUNDING, WALL_CLOCK
+from soc_sim.results.wording import all_of, number
 
 WITHIN_NOISE = "~"
 COMPILED = "(compiled)"
@@ -29,19 +30,6 @@ class Table:
     labels: int
     """How many of the first columns name the row, rather than hold figures."""
     notes: list[str]
-
-
-def number(value: float, ci95: float = math.nan, sign: str = "") -> str:
-    """Four significant digits, and the interval to the same decimal place."""
-    if not math.isfinite(value):
-        return "-"
-    largest = max(abs(value), ci95 if math.isfinite(ci95) else 0)
-    if largest and not 1e-4 <= largest < 1e9:
-        return f"{value:{sign}.3e}" + (f" ± {ci95:.1e}" if math.isfinite(ci95) else "")
-    places = max(0, 3 - math.floor(math.log10(largest))) if largest else 0
-    if math.isfinite(ci95):
-        return f"{value:{sign}.{places}f} ± {ci95:.{places}f}"
-    return f"{value:{sign}.{0 if value == int(value) else places}f}"
 
 
 def key_text(value: object) -> str:
@@ -208,6 +196,8 @@ def _difference(figure: dict[str, Any] | None) -> str:
     if not figure or math.isnan(figure["difference"]):
         return ""
     difference, ci95, base = (figure[k] for k in ("difference", "difference_ci95", "baseline_mean"))
+    if not any(abs(each) > ROUNDING * abs(base) for each in (difference, ci95)):
+        return "same"
     text = _percent(difference / base, ci95 / base) if base else number(difference, ci95, "+")
     return f"{text} {WITHIN_NOISE}" if figure["within_noise"] is True else text
 
@@ -218,7 +208,8 @@ def _interval_notes(comparison: pd.DataFrame, seeds: int, paired: bool) -> list[
     timed = comparison["metric"].astype(str).str.endswith(WALL_CLOCK)
     sampled = comparison.loc[~timed & (comparison["seeds"] > 1), "ci95"].notna()
     if len(sampled) and not sampled.any():
-        return [f"All {seeds} seeds gave the same results, so those have no intervals."]
+        every = all_of(seeds).capitalize()
+        return [f"{every} seeds gave the same results, so those have no intervals."]
     notes = [f"Means over {seeds} seeds, with 95% confidence intervals."]
     if not sampled.all():
         notes.append("A row that is the same on every seed has no intervals.")

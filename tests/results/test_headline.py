@@ -87,7 +87,7 @@ def test_times_on_two_engines_are_not_ranked():
 def test_a_sweep_counts_the_points_that_each_wins():
     clear, close = runs(base=BASE, good=GOOD), runs(base=CLOSE, good=GOOD)
     assert said(sweep(clear, close)).sentence == (
-        "good has the lowest mean JET at all 2 sweep points (beyond noise at 1):"
+        "good has the lowest mean JET at both sweep points (beyond noise at 1):"
         " 1.1% to 10.0% below the baseline base."
     )
     lost, tied = runs(base=GOOD, good=CLOSE), runs(base=BASE, good=BASE)

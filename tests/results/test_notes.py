@@ -111,3 +111,19 @@ def test_weights_that_training_left_alone_are_called_untrained():
     assert (
         tables_of(results)[0].notes[-1].startswith("late_bind: the weights are the untrained ones")
     )
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_identical_results_are_called_the_same(seeds):
+    results = study(schedulers=["eft", {"name": "eft", "label": "twin"}, "met"], seeds=seeds)
+    differences = {row[0]: row[2] for row in tables_of(results)[0].rows}
+    assert differences["twin"] == "same"
+    assert "%" in differences["met"]
+
+
+def test_a_rise_in_latency_has_a_unit_and_no_exponent():
+    rows = [[time, "a"] for time in range(8)]
+    app = {"name": "a", "tasks": {"t": {"time": 10_001}}}
+    workload = {"apps": [app], "arrivals": {"process": "trace", "file": {"rows": rows}}}
+    results = study(platform={"time_unit": "us", "pes": {"p": {}}}, workload=workload, seeds=1)
+    assert results.summary["overload"][0].endswith("latency rose from 15001 to 75001 µs")

@@ -7,7 +7,8 @@ from scipy import stats
 
 import soc_sim
 from soc_sim.results.statistics import compare
-from soc_sim.results.tables import comparison_table, number
+from soc_sim.results.tables import comparison_table
+from soc_sim.results.wording import number
 from tests.builders import cpus, one_task, poisson
 
 JETS = {

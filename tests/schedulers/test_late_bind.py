@@ -1,5 +1,6 @@
 """`late_bind`: its rule by hand, its lead on seeds that tuning never sees, and its tuning."""
 
+import re
 import subprocess
 import sys
 
@@ -91,6 +92,7 @@ def test_the_train_command_takes_a_plain_entry_beside_labelled_ones(cli):
     printed = cli("train", "demo", "--scheduler", "late_bind", "--out", "w.safetensors", *settings)
     assert printed.status == 0
     assert "throughput" not in printed.err
+    assert re.search(r"validation mean JET [\d.]+ \w+, at iteration 0", printed.out)
 
 
 def test_the_train_command_needs_no_torch_and_repeats(tmp_path):

@@ -9,6 +9,7 @@ from soc_sim.errors import InputError, some, unknown
 from soc_sim.plots.charts.study_runs import Group, StudyRuns, needs_log_axis, spread
 from soc_sim.results.statistics import WALL_CLOCK, intervals
 from soc_sim.results.tables import mixes_engines
+from soc_sim.results.wording import all_of
 
 _MOST_PANELS = 9
 # Of more settings than this any panels are a mere sample, and a small one is quicker to draw.
@@ -151,5 +152,6 @@ def seeds_note(runs: StudyRuns, table: pd.DataFrame) -> str:
         return "One seed, so no intervals."
     count = most if fewest == most else f"{fewest} to {most}"
     if not table["ci95"].any():
-        return f"The same on all {count} seeds, so no intervals."
+        every = all_of(most) if fewest == most else f"all {count}"
+        return f"The same on {every} seeds, so no intervals."
     return f"Means over {count} seeds, with 95% confidence intervals."

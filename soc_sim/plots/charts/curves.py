@@ -27,7 +27,7 @@ from soc_sim.plots.charts.panels import (
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis
 from soc_sim.plots.size import Size
 from soc_sim.plots.style import ALARM, INK, TEXT_SIZE, font
-from soc_sim.results.tables import number
+from soc_sim.results.wording import number
 
 _MOST_POINTS = 20_000
 # Beyond this many points on a line, intervals are a band and only some points have a marker.

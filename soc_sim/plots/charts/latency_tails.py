@@ -16,7 +16,7 @@ from soc_sim.plots.charts.panels import (
 )
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis
 from soc_sim.plots.size import Size
-from soc_sim.plots.style import unit_symbol
+from soc_sim.results.wording import unit_symbol
 
 _STEPS = 300
 _MARKERS = 6

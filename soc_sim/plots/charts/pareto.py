@@ -19,7 +19,8 @@ from soc_sim.plots.charts.panels import (
 )
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis
 from soc_sim.plots.size import Size
-from soc_sim.plots.style import INK, joule_multiple, literal, unit_symbol
+from soc_sim.plots.style import INK, joule_multiple, literal
+from soc_sim.results.wording import unit_symbol
 
 _AXES = ["jet", "energy"]
 # A front that spans less of either axis than this gets a second panel, close up.

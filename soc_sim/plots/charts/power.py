@@ -31,12 +31,12 @@ from soc_sim.plots.style import (
     literal,
     number,
     shade,
-    unit_symbol,
     write_title,
 )
 from soc_sim.plots.timeline.schedule import Schedule, shared_unit
 from soc_sim.plots.timeline.strips import LIMIT
 from soc_sim.plots.timeline.window import Window, checked_window
+from soc_sim.results.wording import unit_symbol
 
 _WIDTH = 7.0
 _PHASES = {UPLOADING: shade(PALETTE[0], 0.55), COMPUTING: PALETTE[0]}

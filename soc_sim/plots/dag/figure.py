@@ -25,8 +25,8 @@ from soc_sim.plots.style import (
     number,
     shade,
     text_width,
-    unit_symbol,
 )
+from soc_sim.results.wording import unit_symbol
 
 Points = NDArray[np.float64]
 

@@ -17,9 +17,9 @@ from soc_sim.plots.report.search import Scatter
 from soc_sim.plots.report.sizing import Designs, answer, best_first, bounds, deciding_metrics, goal
 from soc_sim.plots.report.tables import cut, page_table, tone
 from soc_sim.plots.report.timeline import packed_timeline
-from soc_sim.plots.style import unit_symbol
 from soc_sim.plots.timeline.schedule import Schedule
 from soc_sim.results.tables import Table
+from soc_sim.results.wording import unit_symbol
 
 # Timelines get what the rest of the page leaves of this.
 MOST_BYTES = 12_000_000

@@ -11,13 +11,14 @@ import pandas as pd
 
 from soc_sim.plots.report.labels import plotly_labels, plotly_text
 from soc_sim.plots.report.strips import strip_data
-from soc_sim.plots.style import ink_on, number, unit_symbol
+from soc_sim.plots.style import ink_on, number
 from soc_sim.plots.timeline.bars import LEAD_IN
 from soc_sim.plots.timeline.jobs import GREYS, Colouring
 from soc_sim.plots.timeline.schedule import Schedule
 from soc_sim.plots.timeline.sub_lanes import SubLanes
 from soc_sim.plots.timeline.window import opening_window, run_span
 from soc_sim.results.metrics import LATENCY_PART_METRICS
+from soc_sim.results.wording import unit_symbol
 
 _PARTS = [name.removeprefix("mean_") for name in LATENCY_PART_METRICS]
 _WHOLE_NUMBERS = ("lane", "row", "critical", "duplicate", "cancelled")

@@ -11,9 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
-from soc_sim.plots.style import ALARM, INK, MUTED, number, unit_symbol
+from soc_sim.plots.style import ALARM, INK, MUTED, number
 from soc_sim.plots.timeline.bars import add_bars
 from soc_sim.plots.timeline.schedule import Schedule
+from soc_sim.results.wording import unit_symbol
 
 _CONNECTORS: dict[str, dict[str, Any]] = {
     "wait for admission": {"color": MUTED, "linewidth": 1.4, "linestyle": (0, (3.5, 1.5))},

@@ -25,7 +25,6 @@ from soc_sim.plots.style import (
     font,
     new_figure,
     text_width,
-    unit_symbol,
     wrapped,
     write_title,
 )
@@ -45,6 +44,7 @@ from soc_sim.plots.timeline.window import (
     opening_window,
     run_span,
 )
+from soc_sim.results.wording import unit_symbol
 
 # Inches. The layout is set by hand, as names are fitted to bars before anything is rendered.
 _WIDTH = 10.0

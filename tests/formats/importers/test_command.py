@@ -35,6 +35,7 @@ def test_several_files_run_one_by_one(cli):
     assert (printed.status, printed.err) == (0, "")
     assert "classic: 3 tasks, 2 edges" in printed.out
     assert "Made up: the platform" in printed.out
+    assert max(map(len, printed.out.splitlines())) <= 100
     summary = soc_sim.run("new/folder/experiment.yaml", workers=1).summary
     assert list(summary["makespan"]) == [15, 15, 10, 10]
 
