@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import nan
+from math import inf, nan
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -34,6 +34,8 @@ class Metric(NamedTuple):
     """Its title there, if that differs."""
     sign: int = 1
     """-1 where more is better, so that the best value times this is always the least."""
+    most: float = inf
+    """The greatest value that it can take."""
 
     def symbol(self, time_unit: str) -> str:
         return self.unit.format(time=unit_symbol(time_unit))
@@ -127,7 +129,7 @@ _OF_JOBS = (
     _mean_part("transfer", "transfers", "uploads"),
     _mean_part("compute", "computing"),
     Metric("throughput", lambda jobs: jobs.throughput, "throughput", f"jobs/{TIME}", sign=-1),
-    Metric("miss_rate", _miss_rate, "deadline miss rate"),
+    Metric("miss_rate", _miss_rate, "deadline miss rate", most=1),
     Metric("mean_tardiness", _mean_tardiness, "mean tardiness", TIME),
     Metric("mean_job_energy", lambda jobs: jobs.per_job(jobs.sums.energy), "energy of a job", "J"),
 )
@@ -138,10 +140,12 @@ _OF_RUN = (
     Metric("energy_delay_product", _energy_delay_product, "energy-delay product", "J s"),
     Metric("cost", lambda run: run.cost, "cost"),
     Metric("area", lambda run: run.scenario.area, "area"),
-    Metric("utilisation", _utilisation, "utilisation"),
-    Metric("link_utilisation", _link_utilisation, "busiest link"),
+    Metric("utilisation", _utilisation, "utilisation", most=1),
+    Metric("link_utilisation", _link_utilisation, "busiest link", most=1),
     Metric("duplicates", lambda run: run.tally.duplicates, "duplicates"),
-    Metric("paused_share", lambda run: paused_share(run.tally.counters), "share of time paused"),
+    Metric(
+        "paused_share", lambda run: paused_share(run.tally.counters), "share of time paused", most=1
+    ),
     Metric("overloaded", lambda run: run.overload.certain),
     Metric("overload", lambda run: run.overload.symptom),
     Metric("time_unit", lambda run: run.scenario.platform.time_unit),
@@ -152,14 +156,14 @@ _OF_RUN = (
     Metric("cost_bound", lambda run: run.bound("cost_bound")),
     Metric("bound_gap", _bound_gap, "gap to bound"),
     Metric("wall_seconds", lambda run: run.wall_seconds, "wall time", "s"),
-    Metric("worst_miss_rate", _worst_miss_rate, "worst application's miss rate"),
+    Metric("worst_miss_rate", _worst_miss_rate, "worst application's miss rate", most=1),
     Metric("offered_load", lambda run: run.scenario.offered_load, "offered load"),
     Metric("window_start", lambda run: run.time(min(run.tally.window))),
     Metric("window_end", lambda run: run.time(run.tally.window.end)),
     Metric("mean_power", _mean_power, "mean power", "W"),
     Metric("peak_power", lambda run: run.tally.power.peak_watts, "peak power", "W"),
     Metric("peak_temperature", lambda r: r.tally.power.peak_temperature, "peak temperature", "°C"),
-    Metric("throttled_share", _throttled_share, "share of time throttled"),
+    Metric("throttled_share", _throttled_share, "share of time throttled", most=1),
     Metric("slr", _slr, "schedule length ratio"),
     Metric("speedup", _speedup, "speedup", sign=-1),
     Metric("efficiency", _efficiency, "efficiency", sign=-1),

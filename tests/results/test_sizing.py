@@ -7,6 +7,7 @@ import yaml
 
 import soc_sim
 from soc_sim import InputError
+from tests.plots.artists import words
 
 # Four jobs at once, each 10 on an accelerator: n of them finish the last job at 10 * ceil(4 / n).
 EXPERIMENT = {
@@ -118,3 +119,11 @@ def test_a_swept_objective_is_a_choice_and_the_end_of_its_range_is_named(most, b
     assert list(results.designs[results.designs.best]["workload.jobs"]) == [best]
     notes = (results.folder / "comparison.md").read_text()
     assert ("is the end of the swept range" in notes) == at_the_end
+
+
+def test_the_figure_says_why_a_design_below_the_limit_fails():
+    sizing = {"constraints": {"max_latency": 30, "energy": 50}}
+    results = soc_sim.run({**EXPERIMENT, "sizing": sizing}, workers=1)
+    assert "Crosses below the limit: breaks energy (1 design)." in words(
+        results.plot_metric("designs")
+    )

@@ -1,9 +1,11 @@
 """A sizing study's designs: latency against area, or against a swept objective."""
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from soc_sim.analysis.figures import NothingToDraw
 from soc_sim.analysis.folder import ResultsFolder, sizing_of
+from soc_sim.errors import counted, some
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.charts.trade_offs import design_front
 from soc_sim.plots.size import Size
@@ -36,4 +38,14 @@ def draw(results: ResultsFolder, *, size: Size | None) -> Figure:
     labels = runs.label(across), runs.label(latency)
     notes = [f"Labels give {', '.join(map(runs.label, chosen))}."] if chosen else []
     limit = sizing.constraints.get(latency)
-    return design_front(runs, frame, fixed, labels, notes, limit.at_most if limit else None, size)
+    line = limit.at_most if limit else None
+    return design_front(runs, frame, fixed, labels, notes + _why_crossed(frame, line), line, size)
+
+
+def _why_crossed(designs: pd.DataFrame, line: float | None) -> list[str]:
+    """A cross above the line explains itself."""
+    crosses = designs[~designs["meets"]]
+    counts = (crosses[crosses["latency"] <= line] if line else crosses)["verdict"].value_counts()
+    reasons = [f"{verdict} ({counted(count, 'design')})" for verdict, count in counts.items()]
+    which = "Crosses below the limit" if line else "Crosses"
+    return [f"{which}: {some(reasons)}."] if reasons else []

@@ -31,8 +31,8 @@ class Curves:
     """Their rows have `scheduler`, `x`, `mean`, `ci95`, `seeds` and `overloaded`."""
     log_x: bool
     log_metric: bool
-    signed: bool
-    """Whether some run's value is negative. If none is, intervals are cut at zero."""
+    possible: tuple[float, float]
+    """The metric's range, to which intervals and axes are cut."""
     notes: list[str]
 
 
@@ -74,7 +74,7 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
         panels=panels,
         log_x=numeric and _is_geometric(pd.Series(shown, dtype=float)),
         log_metric=needs_log_axis(drawn["mean"]),
-        signed=bool(finished[metric].min() < 0),
+        possible=runs.possible(metric),
         notes=[seeds_note(runs, drawn), *notes, *_engine_notes(finished, metric), *runs.left_out],
     )
 

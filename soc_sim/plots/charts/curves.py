@@ -23,6 +23,7 @@ from soc_sim.plots.charts.panels import (
     scale_axis,
     scheduler_legend,
     scheduler_style,
+    within,
 )
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis
 from soc_sim.plots.size import Size
@@ -53,12 +54,12 @@ def _by_scheduler(
     layout = PanelSize(3.8, max(0.6, 0.26 * len(names)), room_beside(names), right=1.35)
     titles = [panel.title for panel in curves.panels]
     figure, (axes,) = panel_grid(titles, layout, (curves.label, ""), key, curves.notes, size)
-    low, high = _metric_limits(drawn, curves.log_metric, curves.signed)
+    low, high = _metric_limits(drawn, curves.log_metric, curves.possible)
     scale_axis(axes.xaxis, low, high, curves.log_metric)
     name_rows(axes, names)
     for row in drawn.itertuples():
         style = scheduler_style(runs, row.scheduler)
-        ends = [max(low, row.mean - row.ci95), row.mean + row.ci95]
+        ends = [np.maximum(low, row.mean - row.ci95), np.minimum(high, row.mean + row.ci95)]
         axes.plot(ends, [row.x, row.x], color=style["color"], linewidth=1.2, gid="interval")
         axes.plot(row.mean, row.x, **style, gid="means", clip_on=False)
         text = axes.text(1.03, row.x, number(row.mean, row.ci95), va="center_baseline")
@@ -94,7 +95,7 @@ def _against_sweep(
     )
     for axes, (_, rows) in zip(panels, curves.panels, strict=True):
         log = needs_log_axis(rows["mean"]) if own_scales else curves.log_metric
-        low, high = _metric_limits(rows if own_scales else drawn, log, curves.signed)
+        low, high = _metric_limits(rows if own_scales else drawn, log, curves.possible)
         scale_axis(axes.yaxis, low, high, log)
         if own_scales:
             axes.tick_params(axis="y", labelleft=True)
@@ -109,13 +110,15 @@ def _against_sweep(
                 axes.set_xticks(np.sort(values))
         for scheduler, line in rows.groupby("scheduler", sort=False):
             style = scheduler_style(runs, scheduler) | {"linestyle": linestyle}
-            _draw_line(axes, line, low, style)
+            _draw_line(axes, line, (low, high), style)
     return figure
 
 
-def _draw_line(axes: Axes, line: pd.DataFrame, floor: float, style: dict[str, Any]) -> None:
+def _draw_line(
+    axes: Axes, line: pd.DataFrame, ends: tuple[float, float], style: dict[str, Any]
+) -> None:
     x, mean, ci95 = (line[column].to_numpy() for column in ("x", "mean", "ci95"))
-    lower, upper = np.maximum(floor, mean - ci95), mean + ci95
+    lower, upper = np.clip([mean - ci95, mean + ci95], *ends)
     interval = {"color": style["color"], "gid": "interval"}
     if len(line) > _CROWD:
         axes.fill_between(x, lower, upper, alpha=0.2, linewidth=0, **interval)
@@ -141,8 +144,9 @@ def _make_ticks(values: np.ndarray, log: bool) -> bool:
     return bool(np.diff(places).min() >= 0.12 * np.ptp(places))
 
 
-def _metric_limits(drawn: pd.DataFrame, log: bool, signed: bool) -> tuple[float, float]:
+def _metric_limits(
+    drawn: pd.DataFrame, log: bool, possible: tuple[float, float]
+) -> tuple[float, float]:
     mean, ci95 = drawn["mean"], drawn["ci95"].fillna(0)
-    lowest = max((mean - ci95).min(), mean.min() / 3 if log else -np.inf if signed else 0)
-    low, high = padded(lowest, (mean + ci95).max(), log)
-    return (low if signed else max(0, low)), high
+    lowest = max((mean - ci95).min(), mean.min() / 3 if log else possible[0])
+    return within(padded(lowest, min((mean + ci95).max(), possible[1]), log), possible)

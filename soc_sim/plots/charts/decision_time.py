@@ -19,6 +19,7 @@ from soc_sim.plots.charts.panels import (
     ring_style,
     scale_axis,
     scheduler_style,
+    within,
 )
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.size import Size
@@ -54,7 +55,9 @@ def quality_against_time(
         size,
     )
     for axes, table in zip(panels, tables, strict=True):
-        _draw_points(axes, runs, table[table["shown"]].reset_index(drop=True))
+        _draw_points(
+            axes, runs, table[table["shown"]].reset_index(drop=True), runs.possible(metric)
+        )
     return figure
 
 
@@ -79,23 +82,26 @@ def _off_the_top(table: pd.DataFrame) -> str:
     )
 
 
-def _draw_points(axes: Axes, runs: StudyRuns, table: pd.DataFrame) -> None:
+def _draw_points(
+    axes: Axes, runs: StudyRuns, table: pd.DataFrame, possible: tuple[float, float]
+) -> None:
     x, mean, ci95 = table["x"], table["mean"], table["ci95"]
     # The margins leave room for names. A wide interval may run off the panel.
     scale_axis(axes.xaxis, *padded(x.min() / 2, 2 * x.max(), True), True)
     reach = ci95.clip(upper=max(np.ptp(mean) / 4, ci95.median()))
     ends = padded(*padded((mean - reach).min(), (mean + reach).max(), False), False)
-    scale_axis(axes.yaxis, *ends, False)
+    scale_axis(axes.yaxis, *within(ends, possible), False)
     axes.locator_params(axis="y", nbins=9)
     axes.tick_params(axis="y", labelleft=True)
     front, overloaded = table[table["front"]], table[table["overloaded"]]
     axes.step(front["x"], front["mean"], where="post", gid="front", **FRONT)
     colours = [runs.colours[name] for name in table["scheduler"]]
     pale = [shade(colour, 0.6) for colour in colours]
-    axes.vlines(x, mean - ci95, mean + ci95, pale, linewidth=0.8, gid="interval")
+    lower, upper = (mean - ci95).clip(*possible), (mean + ci95).clip(*possible)
+    axes.vlines(x, lower, upper, pale, linewidth=0.8, gid="interval")
     for name, *place in table[["scheduler", "x", "mean"]].itertuples(index=False):
-        axes.plot(*place, **scheduler_style(runs, name), zorder=3, gid="means")
-    axes.plot(overloaded["x"], overloaded["mean"], gid="overloaded", **_RING)
+        axes.plot(*place, **scheduler_style(runs, name), zorder=3, gid="means", clip_on=False)
+    axes.plot(overloaded["x"], overloaded["mean"], gid="overloaded", clip_on=False, **_RING)
     names = {
         row: (name, shade(runs.colours[name], -0.4)) for row, name in enumerate(table["scheduler"])
     }

@@ -188,6 +188,10 @@ def padded(low: float, high: float, log: bool) -> tuple[float, float]:
     return low - margin, high + margin
 
 
+def within(ends: tuple[float, float], possible: tuple[float, float]) -> tuple[float, float]:
+    return max(ends[0], possible[0]), min(ends[1], possible[1])
+
+
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """A row for each name, at y = 0, 1, ... from the top."""
     axes.set_yticks(range(len(names)), [fitted(name, TEXT_SIZE, NAME_ROOM) for name in names])

@@ -94,6 +94,11 @@ class StudyRuns:
         """In the words of this study's kind of platform."""
         return describe(metric, self.kind is CLUSTERS)
 
+    def possible(self, metric: str) -> tuple[float, float]:
+        """Where intervals and axes are cut. They are never cut short of a value that a run has."""
+        values = self.summary[metric].astype(float)
+        return -np.inf if values.min() < 0 else 0, max(self.describe(metric).most, values.max())
+
     @cached_property
     def settings(self) -> Settings:
         return Settings({path: self.summary[path].unique() for path in self.short_names})

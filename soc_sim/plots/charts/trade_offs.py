@@ -85,7 +85,8 @@ def _scale(axes: Axes, frame: pd.DataFrame, limit: float | None) -> None:
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     log = bool(0 < _LOG_FROM * latency.min() < latency.max())
     heights = [*latency, limit] if limit else list(latency)
-    scale_axis(axes.yaxis, *padded(*padded(min(heights), max(heights), log), log), log)
+    low, high = padded(*padded(min(heights), max(heights), log), log)
+    scale_axis(axes.yaxis, max(low, 0), high, log)
     axes.tick_params(axis="y", labelleft=True)
     if limit:
         axes.axhline(limit, **_LIMIT)

@@ -57,6 +57,6 @@ class Scatter:
             panels=[Group(title, rows[columns]) for title, rows in panels],
             log_x=needs_log_axis(drawn["x"]),
             log_metric=needs_log_axis(drawn["mean"]),
-            signed=bool(runs.finished[metric].min() < 0),
+            possible=runs.possible(metric),
             notes=[about, seeds_note(runs, drawn), *notes, *runs.left_out],
         )

@@ -46,3 +46,12 @@ def test_it_shows_intervals_and_keeps_overload_off_the_front():
 def test_the_front_rises_where_more_is_better():
     figure = figure_of({"a": (1, 10), "b": (2, 5), "c": (3, 90)}, "throughput")
     assert drawn(figure.axes[0], "front")[0].get_xydata().tolist() == [[1, 10], [3, 90]]
+
+
+def test_a_share_and_its_interval_stay_between_zero_and_one():
+    summary = pd.DataFrame(
+        {"scheduler": ["a", "a", "b", "b"], "seed": [0, 1, 0, 1], "miss_rate": [0, 0.9, 0.1, 1]}
+    ).assign(status="ok", time_unit="us", overloaded=False, milliseconds=[1, 1, 2, 2])
+    (axes,) = quality_against_time(StudyRuns(summary, []), summary, "miss_rate").axes
+    assert axes.get_ylim() == (0, 1)
+    assert list(drawn(axes, "interval")[0].get_segments()[0][:, 1]) == [0, 1]

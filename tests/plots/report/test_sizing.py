@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.plots.report.pages import plotted
-from tests.studies import study, workload
+from tests.studies import GAP, chain, study, workload
 
 COUNT = "platform.pes.acc.count"
 RARE = {"process": "periodic", "gap": 100}
@@ -95,3 +95,17 @@ def test_the_answer_keeps_its_caveat():
 
 def test_a_search_that_finds_nothing_says_so(view):
     expect(view(search(5)).locator("#answer")).to_contain_text("No design that was tried meets")
+
+
+def test_a_share_and_its_interval_stay_between_zero_and_one(view):
+    flow = workload(apps=[{"app": chain("short"), "deadline": 8}], jobs=10)
+    sizing = {"minimise": "mean_jet", "constraints": {"miss_rate": 0.5}}
+    results = study(
+        workload=flow, schedulers=["eft"], seeds=2, sweep={GAP: [3, 10, 30]}, sizing=sizing
+    )
+    assert results.compare().query("metric == 'miss_rate'").eval("mean + ci95").max() > 1
+    page = view(results)
+    line = plotted(page, "curves", "data[0]")
+    tops = map(sum, zip(line["y"], line["error_y"]["array"], strict=True))
+    assert max(tops) == pytest.approx(1)
+    assert plotted(page, "curves", "layout.yaxis.range") == pytest.approx([0, 1])

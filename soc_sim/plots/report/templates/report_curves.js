@@ -62,8 +62,8 @@ function lineTraces(curves, line, axes, inLegend, hovers) {
   const crowded = line.x.length > 30;
   const place = (x, mean) => (upright ? { x, y: mean } : { x: mean, y: x });
   const interval = {
-    array: line.ci95,
-    // No metric is negative, and a log axis has no place for zero.
+    array: line.ci95.map((ci95, i) => ci95 && Math.min(ci95, (curves.most ?? Infinity) - line.mean[i])),
+    // A log axis has no place for zero.
     arrayminus: line.ci95.map((ci95, i) =>
       curves.signed ? ci95 : Math.min(ci95, line.mean[i] * (byId("log").checked ? 0.9 : 1))),
     color: colour,
@@ -74,6 +74,8 @@ function lineTraces(curves, line, axes, inLegend, hovers) {
   const shared = {
     ...axes,
     meta: line.scheduler,
+    // A mean may lie at the very end of its axis.
+    cliponaxis: false,
     legendgroup: `scheduler ${line.scheduler}`,
     visible: hidden.has(line.scheduler) ? "legendonly" : true,
   };
@@ -146,6 +148,10 @@ function drawCurves() {
   const grid = panelGrid(curves);
   const all = (name) => curves.panels.flatMap((panel) => panel.lines.flatMap((line) => line[name]));
   const metricAxis = numberAxis(byId("log").checked, [...all("mean"), ...curves.limits.map(([, value]) => value)], Math.max(...all("ci95")));
+  metricAxis.autorangeoptions = {
+    ...(!curves.signed && !byId("log").checked && { clipmin: 0 }),
+    ...(curves.most !== null && { clipmax: curves.most }),
+  };
   const sweptAxis = curves.categories.length ? namedAxis(curves.categories) : numberAxis(curves.logX, all("x"));
   const legendBelow = { orientation: "h", yref: "container", y: 0, yanchor: "bottom" };
   const layout = {
