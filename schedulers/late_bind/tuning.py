@@ -19,7 +19,7 @@ from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import SEED_LIMIT, Count, Invalid, Name, PositiveCount
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.measures import RunMeasures
-from soc_sim.results.metrics import METRICS, describe, value_of
+from soc_sim.results.metrics import METRICS, UNTRAINED, describe, value_of
 from soc_sim.results.tally import Tally
 from soc_sim.schedulers.late_bind.parameters import Lookahead, Parameters
 from soc_sim.schedulers.late_bind.search_space import SearchSpace
@@ -133,7 +133,7 @@ def tune(training: Training, weights: Path, logs: Path, on_step: OnStep) -> Weig
         recipe=recipe.model_dump(),
         trained_on=training.trained_on + ", its contention left out" * shared
         if kept["iteration"]
-        else "nothing",
+        else UNTRAINED,
         progress={name: kept[name] for name in ("iteration", "tasks", "validation")}
         | {"untrained": curve[0]["validation"]},
     )

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 TIME = "{time}"
 TRAINING_SEED = "training_seed"
+UNTRAINED = "nothing"
+"""The `trained_on` of weights that training left as they were."""
 
 
 class Metric(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from soc_sim.results.metrics import LATENCY_PART_METRICS, TRAINING_SEED, describe
+from soc_sim.results.metrics import LATENCY_PART_METRICS, TRAINING_SEED, UNTRAINED, describe
 from soc_sim.results.overload import TOO_SHORT
 from soc_sim.results.paths import short_names
 from soc_sim.results.pool import Pool
@@ -18,8 +18,6 @@ from soc_sim.results.wording import all_of, number
 
 WITHIN_NOISE = "~"
 COMPILED = "(compiled)"
-_UNTRAINED = "nothing"
-"""The `trained_on` of weights that training left as they were."""
 
 
 @dataclass(frozen=True)
@@ -238,9 +236,9 @@ def _training_notes(runs: pd.DataFrame) -> list[str]:
 
 def _training(setups: Sequence[str]) -> str:
     if len(setups) > 1:
-        untrained = ", and some runs kept the untrained weights" * (_UNTRAINED in setups)
+        untrained = ", and some runs kept the untrained weights" * (UNTRAINED in setups)
         return f"trained on several set-ups{untrained}; see trained_on in summary.csv"
-    if setups[0] == _UNTRAINED:
+    if setups[0] == UNTRAINED:
         return (
             "the weights are the untrained ones; training found nothing better or had no iterations"
         )

@@ -11,6 +11,7 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from soc_sim.errors import InputError
+from soc_sim.results.metrics import UNTRAINED
 from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.schedulers.learned.training.trainer import Trainer
 from soc_sim.schedulers.learned.weights import Tensors, read_weights, write_weights
@@ -52,7 +53,7 @@ def fit(
                 on_step(row)
     write_curve(logs, curve)
     if not trainer.has_updated_weights:
-        metadata.trained_on = "nothing"
+        metadata.trained_on = UNTRAINED
     kept = _best_row(curve)
     metadata.progress = {name: kept[name] for name in ("iteration", "tasks", "validation")}
     metadata.progress["untrained"] = curve[0]["validation"]
