@@ -76,12 +76,12 @@ def decima_returns(
     """Episodes on the same arrivals are each other's baseline, job by job. The baseline of an
     episode that stands alone is the mean JET."""
     mean = mean_jet(episodes) or 1.0
-    groups = [list(group) for _, group in groupby(episodes, lambda episode: episode.config.seed)]
-    return [
-        _jet_returns(episode, usual, mean)
-        for group in groups
-        for episode, usual in zip(group, _usual_jets(group) if group[1:] else [mean], strict=True)
-    ]
+    returns: list[np.ndarray] = []
+    for _, same_arrivals in groupby(episodes, lambda episode: episode.config.seed):
+        group = list(same_arrivals)
+        usual: Sequence[np.ndarray | float] = _usual_jets(group) if len(group) > 1 else (mean,)
+        returns += [_jet_returns(*pair, mean) for pair in zip(group, usual, strict=True)]
+    return returns
 
 
 def _jet_returns(episode: Episode, usual: np.ndarray | float, mean: float) -> np.ndarray:

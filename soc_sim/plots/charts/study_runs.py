@@ -47,7 +47,7 @@ class StudyRuns:
         finished = summary[summary["status"] == "ok"]
         working = list(finished["scheduler"].unique())
         usual = "cost" if self.kind is CLUSTERS else "mean_jet"
-        self._ranked_by = ranked_by if ranked_by in summary else usual
+        self._ranked_by = ranked_by if ranked_by and ranked_by in summary else usual
         kept = set(self._best(finished) if len(working) > len(PALETTE) else working)
         self.schedulers = [label for label in labels if label in kept]
         self.finished = finished[finished["scheduler"].isin(self.schedulers)]
