@@ -174,7 +174,7 @@ class GraphEncoder:
         arrays["tasks"][:count, -4:] = np.repeat(of_jobs, [len(job.tasks) for job in jobs], 0)
         features["laxity"] -= rank * features["has_deadline"]
 
-        arrays["run_times"][:count] = np.nan_to_num(run_times, posinf=0) / scale
+        arrays["run_times"][:count] = np.where(run_times < inf, run_times, 0) / scale
         arrays["edge_features"][: len(delays), 0] = delays / scale
         arrays["pes"][:] = np.column_stack(
             [(free - free.min()) / scale, free > exact.now, slowdowns]
@@ -192,9 +192,11 @@ def _through_children(
 ) -> np.ndarray:
     """[task, PE]: PEFT's outlook, but each child also waits for its PE and its other parents."""
     graph, (parents, children) = tasks[0].job.graph, edges
-    routes, can_start = graph.routes.between, np.tile(free, (len(tasks), 1))
+    routes, can_start = graph.routes.between, np.full(finishes.shape, free, float)
     open_edges = np.isfinite(finishes).any(1)[parents]
-    for edge in np.flatnonzero(np.isin(children, children[open_edges]) & ~open_edges):
+    has_open_parent = np.zeros(len(tasks), bool)
+    has_open_parent[children[open_edges]] = True
+    for edge in np.flatnonzero(has_open_parent[children] & ~open_edges):
         for copy in view.executions(tasks[parents[edge]])[:1]:
             there = (
                 graph.timebase.unrounded(copy.finish) + delays[edge, routes[copy.resource.index]]
