@@ -9,7 +9,7 @@ import pandas as pd
 
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.results.metrics import APP_METRICS
-from soc_sim.results.overload import TOO_SHORT
+from soc_sim.results.overload import UNSURE
 from soc_sim.results.pareto import undominated
 from soc_sim.results.statistics import ROUNDING, denoised
 from soc_sim.results.tables import too_short
@@ -195,7 +195,7 @@ def _hidden(runs: Sequence[Design], figures: Figures, apps: list[str], sizing: S
         if broken:
             caveats.append(f"{app} breaks {' and '.join(broken)}")
     if any(run["too_short"] for run in runs) and not sizing.allow_overload:
-        caveats.append(f"{TOO_SHORT} if it keeps up")
+        caveats.append(UNSURE)
     return caveats
 
 

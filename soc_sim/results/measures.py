@@ -54,8 +54,8 @@ class RunMeasures(JobMeasures):
 
     @cached_property
     def overload(self) -> Overload:
-        offered, dropped, tally = int(self.sums.offered), int(self.sums.dropped), self.tally
-        return overload(self.scenario, offered, dropped, tally.counters, tally.trend)
+        dropped, tally = int(self.sums.dropped), self.tally
+        return overload(self.scenario, dropped, tally.counters, tally.trend, tally.final_backlog)
 
     def bound(self, name: str) -> float:
         return self._bounds.get(name, nan)

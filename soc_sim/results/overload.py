@@ -1,22 +1,28 @@
 """Says when a system cannot keep up, since JET leaves out waiting, refused and delayed jobs."""
 
+from collections import deque
 from math import hypot, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from soc_sim.model.scenario import Scenario
-from soc_sim.results.record import Counters
+from soc_sim.results.causes import LatencyParts
+from soc_sim.results.record import Counters, RunRecord
 from soc_sim.results.wording import number, unit_symbol
 
 PAUSED_SHARE = 0.1
 TOO_SHORT = "too short to tell"
+UNSURE = f"{TOO_SHORT} if it keeps up"
 
+_GROWING = "the backlog keeps growing"
 _MOST_BINS = 64
 _STRETCHES = 8
 _FEWEST_JOBS = 2 * _STRETCHES
 # A stable queue wanders by about the square root of the number of jobs, in gaps.
 _WANDER = 1.5
+# That is for the mean of a stretch. At a single moment it is so many times as far.
+_AT_A_MOMENT = 2
 _LEAST_RISE_IN_GAPS = 2
 _STEADY_CORRELATION = 0.99
 
@@ -43,14 +49,39 @@ class LatencyTrend:
         return np.bincount(stretch, used[1]) / np.bincount(stretch, used[0])
 
 
+class FinalBacklog:
+    """The jobs that only waiting had kept unfinished at the last arrival."""
+
+    def __init__(self, apps: int) -> None:
+        self.offered = np.zeros(apps, int)
+        self._parts: deque[np.ndarray] = deque()
+
+    def add(self, record: RunRecord, parts: LatencyParts) -> None:
+        jobs, end = record.jobs, record.counters.source_end
+        self.offered += np.bincount(jobs.app, minlength=len(self.offered))
+        rows = np.array([jobs.app, jobs.arrival + parts.transfer + parts.compute, jobs.finish])
+        # The last arrival may be yet to come, so these are only candidates.
+        self._parts.append(rows[:, jobs.finish > end])
+        while self._parts and not (self._parts[0][-1] > end).any():
+            self._parts.popleft()
+
+    def at(self, end: float) -> tuple[np.ndarray, float]:
+        """How many each application has, and the ticks until all have finished."""
+        app, unhindered, finish = np.hstack([np.empty((3, 0)), *self._parts])
+        held_up = (unhindered <= end) & (end < finish)
+        counts = np.bincount(app[held_up].astype(int), minlength=len(self.offered))
+        return counts, finish[held_up].max(initial=end) - end
+
+
 class Overload(NamedTuple):
     certain: bool = False
     symptom: str = ""
 
 
 def overload(
-    scenario: Scenario, offered: int, dropped: int, counters: Counters, trend: LatencyTrend
+    scenario: Scenario, dropped: int, counters: Counters, trend: LatencyTrend, left: FinalBacklog
 ) -> Overload:
+    offered = int(left.offered.sum())
     if dropped:
         return Overload(True, f"{dropped} of {offered} jobs were dropped")
     if not counters.source_end or scenario.workload.is_all_at_once:
@@ -60,7 +91,8 @@ def overload(
     # A load of exactly 1 can come out a rounding error above it.
     if (load := round(scenario.offered_load, 6)) > 1:
         return Overload(True, f"the offered load is at least {load:.1%} of what the system can do")
-    return _growing_backlog(scenario, offered, counters, trend)
+    signs = _growing_backlog(scenario, offered, counters, trend), _starved(scenario, counters, left)
+    return max(signs, key=lambda sign: (sign.certain, bool(sign.symptom)))
 
 
 def paused_share(counters: Counters) -> float:
@@ -84,12 +116,38 @@ def _growing_backlog(
     first, last = means[:quarter].mean(), means[-quarter:].mean()
     if last - first <= _LEAST_RISE_IN_GAPS * gap or last <= means[quarter:-quarter].mean():
         return Overload()
-    # The jobs of a burst are one draw, so they wander further and are less evidence.
-    burst = max(arrivals.burst or 1 for arrivals in workload.processes)
-    wander = _WANDER * hypot(sqrt(burst), scenario.noise_cv) * sqrt(offered) * gap
+    wander = _wander(scenario, offered) * gap
     steady = np.corrcoef(means, np.arange(len(means)))[0, 1] > _STEADY_CORRELATION
     before, after = (number(timebase.time(ticks)) for ticks in (first, last))
     rise = f"latency rose from {before} to {after} {unit_symbol(scenario.platform.time_unit)}"
-    if offered >= _FEWEST_JOBS * burst and (last - first > wander or steady):
-        return Overload(True, f"the backlog keeps growing: {rise}")
-    return Overload(False, f"{TOO_SHORT} if it keeps up: {rise}" if last > 2 * first else "")
+    if offered >= _FEWEST_JOBS * _burst(scenario) and (last - first > wander or steady):
+        return Overload(True, f"{_GROWING}: {rise}")
+    return Overload(False, f"{UNSURE}: {rise}" if last > 2 * first else "")
+
+
+def _starved(scenario: Scenario, counters: Counters, left: FinalBacklog) -> Overload:
+    """Jobs that are passed over finish once the arrivals end, so their latency shows no rise."""
+    end, offered = counters.source_end, left.offered
+    if counters.occupied < (1 - 1 / _STRETCHES) * end:
+        return Overload()
+    waiting, drain = left.at(end)
+    shares = waiting * (offered >= _FEWEST_JOBS * _burst(scenario)) / np.maximum(offered, 1)
+    app, rarest, total = shares.argmax(), offered[offered > 0].min(), offered.sum()
+    jobs = f"{waiting[app]:,} of {offered[app]:,} jobs of {scenario.app_names[app]}"
+    symptom = f"{jobs} were still waiting when the arrivals ended"
+    # A rare application's jobs may be the long ones, which hold up the others.
+    many = shares[app] > max(1 / _STRETCHES, _AT_A_MOMENT * _wander(scenario, rarest) / rarest)
+    # Small jobs also pile up behind one long busy period, so their work must be beyond chance too.
+    if many and drain > _AT_A_MOMENT * _wander(scenario, total) * end / total:
+        return Overload(True, f"{_GROWING}: {symptom}")
+    return Overload(False, f"{UNSURE}: {symptom}" if many or shares[app] > 0.5 else "")
+
+
+def _wander(scenario: Scenario, jobs: int) -> float:
+    """How far chance moves a stable backlog over so many jobs."""
+    return _WANDER * hypot(sqrt(_burst(scenario)), scenario.noise_cv) * sqrt(jobs)
+
+
+def _burst(scenario: Scenario) -> int:
+    """The jobs of a burst are one draw, so they wander further and are less evidence."""
+    return max(arrivals.burst or 1 for arrivals in scenario.workload.processes)

@@ -79,7 +79,7 @@ def comparison_table(
     if "overloaded" in summary and summary["overloaded"].eq(True).any():
         notes.append("Overloaded: the system cannot keep up, and JET alone hides that.")
     if too_short(summary).any():
-        notes.append(f"{TOO_SHORT.capitalize()}: latency rose, and more jobs would show why.")
+        notes.append(f"{TOO_SHORT.capitalize()}: the backlog grew, and more jobs would show why.")
     notes += pause_notes(summary)
     if mixes_engines(summary) and any(metric.endswith(WALL_CLOCK) for metric in metrics):
         notes.append("Times in seconds come from two engines; 'engine: simpy' makes them alike.")

@@ -9,7 +9,7 @@ from soc_sim.model.scenario import Scenario
 from soc_sim.model.workload import Warmup
 from soc_sim.results.causes import LatencyParts, deciding_rows, latency_parts
 from soc_sim.results.energy import PowerTally, execution_joules
-from soc_sim.results.overload import LatencyTrend
+from soc_sim.results.overload import FinalBacklog, LatencyTrend
 from soc_sim.results.record import BusyRows, Counters, RunRecord, TransferRows
 from soc_sim.results.window import MeasuredWindow, measured_window
 
@@ -55,6 +55,7 @@ class Tally:
         """Of any job, and of any copy."""
         self.window = MeasuredWindow(inf, 0.0)
         self.trend = LatencyTrend()
+        self.final_backlog = FinalBacklog(len(scenario.app_names))
         self.power = PowerTally(scenario)
         self.resource_busy = np.zeros(len(scenario.resource_names))
         self.link_busy = np.zeros(len(scenario.links))
@@ -140,6 +141,7 @@ class Tally:
         for app in np.flatnonzero(np.bincount(apps)).tolist():
             self._latencies[app].append(latencies[apps == app])
         self.trend.add(jobs.job[~dropped], figures.latency[~dropped])
+        self.final_backlog.add(record, figures.parts)
 
 
 def _share_in(window: MeasuredWindow, record: RunRecord) -> np.ndarray:

@@ -4,6 +4,7 @@ import pytest
 
 import soc_sim
 from soc_sim import Assign, simulate
+from soc_sim.results import record
 from tests.builders import FAULTS, cpus, one_task, periodic, poisson
 
 
@@ -88,3 +89,36 @@ def test_a_scheduler_that_falls_behind_bursts_is_flagged():
     bursts = {"process": "bursty", "burst": 8, "rate": 0.2}
     for seed in range(5):
         assert "keeps growing" in summary(bursts, 800, seed, 4, FirstPe)["overload"]
+
+
+class UrgentFirstOnOnePe:
+    def decide(self, events, view):
+        if view.ready and view.free_at(view.resources[0]) <= view.now:
+            yield Assign(max(view.ready, key=lambda task: task.job.priority), view.resources[0])
+
+
+def control_and_log(control, log, arrivals, duration=10_000, seed=0, scheduler=UrgentFirstOnOnePe):
+    apps = [
+        {"app": one_task(control, "control"), "priority": 1, "arrivals": arrivals},
+        {"app": one_task(log, "log"), "arrivals": arrivals},
+    ]
+    workload = {"apps": apps, "duration": duration}
+    return simulate(cpus(2), workload, scheduler, seed, trace=False).summary
+
+
+@pytest.mark.parametrize("rows_in_a_part", [64, 10_000])
+@pytest.mark.parametrize(("control", "waiting"), [(9, 500), (10, 999)])
+def test_a_starved_application_is_flagged(control, waiting, rows_in_a_part, monkeypatch):
+    """`control` leaves 10 - control of every 10, and a job of `log` needs 2. Its last job has
+    only just arrived."""
+    monkeypatch.setattr(record, "ROWS_IN_A_PART", rows_in_a_part)
+    run = control_and_log(control, 2, periodic(10))
+    assert run["overloaded"]
+    assert f"{waiting} of 1,000 jobs of log were still waiting" in run["overload"]
+    assert control_and_log(control, 2, periodic(10), scheduler="eft")["overload"] == ""
+
+
+def test_small_jobs_behind_a_long_busy_period_are_no_certain_overload():
+    runs = [control_and_log(8.5, 0.1, poisson(10), 1_000, seed) for seed in range(30)]
+    assert not any(run["overloaded"] for run in runs)
+    assert any(run["overload"].startswith("too short") for run in runs)
