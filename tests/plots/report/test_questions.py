@@ -141,6 +141,9 @@ def test_on_a_phone_panels_stack_and_a_swipe_scrolls(view, report):
     upper, lower = (panel.bounding_box() for panel in page.locator("#curves .nsewdrag").all())
     assert upper["width"] == lower["width"] > 250
     assert upper["y"] + upper["height"] < lower["y"]
+    for chart in ("curves", "timeline"):
+        axis = page.locator(f"#{chart} .infolayer [class^=x][class$=title]").last.bounding_box()
+        assert page.locator(f"#{chart} .legend").bounding_box()["y"] >= axis["y"] + axis["height"]
 
     touch = page.context.new_cdp_session(page)
     for chart in ("curves", "breakdown", "timeline"):

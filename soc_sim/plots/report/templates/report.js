@@ -14,6 +14,9 @@ const isNarrow = () => document.body.clientWidth < 600;
 const isSwiped = isNarrow() || matchMedia("(pointer: coarse)").matches;
 document.body.classList.toggle("swiped", isSwiped);
 
+// There the buttons always show, in the place of a legend above the chart.
+const LEGEND_BELOW = { orientation: "h", yref: "container", y: 0, yanchor: "bottom" };
+
 const CONFIG = {
   responsive: true,
   displaylogo: false,

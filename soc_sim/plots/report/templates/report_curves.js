@@ -153,11 +153,10 @@ function drawCurves() {
     ...(curves.most !== null && { clipmax: curves.most }),
   };
   const sweptAxis = curves.categories.length ? namedAxis(curves.categories) : numberAxis(curves.logX, all("x"));
-  const legendBelow = { orientation: "h", yref: "container", y: 0, yanchor: "bottom" };
   const layout = {
     height: curves.xLabel ? 140 + PANEL_HEIGHT * grid.rows : 110 + 32 * curves.categories.length,
     grid,
-    legend: { tracegroupgap: 0, ...(isNarrow() && legendBelow) },
+    legend: { tracegroupgap: 0, ...(isNarrow() && LEGEND_BELOW) },
     showlegend: Boolean(curves.xLabel),
     // A zoom outlasts hiding a scheduler.
     uirevision: `${curves.name} ${byId("log").checked}`,

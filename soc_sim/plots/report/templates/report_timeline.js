@@ -261,7 +261,7 @@ function drawTimeline() {
     barmode: "overlay",
     uniformtext: { mode: "hide", minsize: 8 },
     showlegend: legend.length > 0,
-    legend: { orientation: "h", traceorder: "normal", x: 0, y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
+    legend: { orientation: "h", traceorder: "normal", x: 0, y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false, ...(isNarrow() && LEGEND_BELOW) },
     shapes: [...laneBands(), ...incomplete, ...strips.shapes],
     annotations: strips.annotations,
     xaxis: { ...NUMBERS, title: { text: `time (${unit})` }, range: [from, to], anchor: below ? `y${view.run.strips.length + 1}` : "y" },
