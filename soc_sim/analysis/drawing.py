@@ -58,6 +58,10 @@ def draw(
             study, name = with_app_metric(results, study, app, name), f"{app}.{name}"
         if x == ARRIVAL_RATE:
             study, x = by_arrival_rate(results, study), RATE_PATH
+        if is_scattered(results):
+            problem = "a search's points lie on no grid, so these curves may lack most of them"
+            fix = f"draw 'designs', or open the report, which sets {name} against the objective"
+            warnings.warn(f"{problem}; {fix}", InputWarning, stacklevel=3)
         return metric_figure(study, name, x, size)
     if x is not None:
         raise InputError(f"{name} is not drawn against a swept path and takes no x; leave x out")

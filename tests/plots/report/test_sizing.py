@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from soc_sim.errors import InputWarning
 from tests.plots.report.pages import plotted
 from tests.studies import GAP, chain, study, workload
 
@@ -84,6 +85,11 @@ def test_a_search_shows_every_design_against_the_objective(view, searched):
     assert [[mark["x"], mark["y"]]] == designs[designs["best"]][
         ["area", "max_latency"]
     ].values.tolist()
+
+
+def test_curves_of_a_search_point_to_the_report(searched):
+    with pytest.warns(InputWarning, match="no grid.*sets max_latency against the objective"):
+        searched.plot_metric("max_latency")
 
 
 def test_the_answer_keeps_its_caveat():
