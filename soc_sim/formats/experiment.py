@@ -136,11 +136,10 @@ class Experiment:
             sweep = (
                 tree["sweep"] if isinstance(tree.get("sweep"), PlacedDict) else PlacedDict(place)
             )
-            if path == "schedulers" and _set_again_by(sweep, path):
+            if path == "schedulers" and isinstance(sweep.get(CASE), PlacedDict):
                 # They cannot be an axis of the sweep, so the cases give way instead.
-                tree = set_path(
-                    tree, f"sweep.{CASE}", _without(sweep[CASE], path), sweep.places[CASE]
-                )
+                cases = _without_replaced_schedulers(sweep[CASE], tree.get(path), value)
+                tree = set_path(tree, f"sweep.{CASE}", cases, sweep.places[CASE])
             elif _set_again_by(sweep, path):
                 values = PlacedList(place)
                 values.put(0, value, place)
@@ -288,12 +287,17 @@ def _set_again_by(sweep: Mapping[str, Any], path: str) -> bool:
     return path in in_cases or any(path.startswith(f"{other}.") for other in (*sweep, *in_cases))
 
 
-def _without(cases: PlacedDict, path: str) -> PlacedDict:
+def _without_replaced_schedulers(cases: PlacedDict, old: Any, new: Any) -> PlacedDict:
+    """Drops each case's own list, and its options for the schedulers that are gone."""
+    before, after = (set(map(entry_name, x if isinstance(x, list) else [x])) for x in (old, new))
+    gone = tuple(f"schedulers.{name}." for name in before - after)
     cases = cases.clone()
     for name, case in list(cases.items()):
-        if isinstance(case, PlacedDict) and path in case:
+        if isinstance(case, PlacedDict):
             cases[name] = case.clone()
-            del cases[name][path]
+            for path in case:
+                if path == "schedulers" or f"{path}.".startswith(gone):
+                    del cases[name][path]
     return cases
 
 

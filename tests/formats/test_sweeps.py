@@ -102,3 +102,10 @@ def test_setting_the_schedulers_overrides_those_of_a_case(tmp_path):
     soc_sim.run(experiment, tmp_path, overrides={"schedulers": ["etf"]}, workers=1)
     summary = soc_sim.load_results(tmp_path).summary
     assert summary[["scheduler", "makespan"]].values.tolist() == [["etf", 12], ["etf", 18]]
+
+
+def test_setting_the_schedulers_keeps_only_the_options_of_those_that_stay():
+    options = {"schedulers.heft.replan": True, "schedulers.eft.label": "mine"}
+    experiment = {**BASE, "schedulers": ["eft", "heft"], "sweep": {"case": {"own": options}}}
+    summary = soc_sim.run(experiment, overrides={"schedulers": ["eft", "etf"]}, workers=1).summary
+    assert list(summary.scheduler) == ["mine", "etf"]
