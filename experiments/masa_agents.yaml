@@ -1,4 +1,4 @@
-# In an iteration each agent sends one update, so every training here has 50 and the same work.
+# In an iteration each agent sends one update, so every training here has 50 updates.
 # Asynchronous training depends on timing, so it does not repeat exactly.
 name: masa_agents
 description: The default masa with 1 to 10 asynchronous agents
