@@ -44,25 +44,13 @@ def complete_greedily(jobs: Sequence[Job], view: View) -> Iterator[Assign]:
             yield Assign(task, view.in_ticks.best_slot(task).resource)
 
 
-def is_movable(copy: Execution, view: View) -> bool:
-    """Whether replanning may withdraw it. On a shared interconnect that cancels its transfers, so
-    once they are all under way it stays: frequent arrivals could otherwise starve it for ever."""
-    task = copy.task
-    if copy.started or task.parents_left or not task.job.graph.routes.shared:
-        return not copy.started
-    return all(
-        not volume or any(c.resource is copy.resource for c in view.executions(task.job.tasks[p]))
-        for p, volume in task.job.graph.parents[task.index]
-    )
-
-
 def retract_unstarted(view: View) -> list[Retract]:
-    """Withdraws everything movable that the live jobs have queued."""
+    """Withdraws everything that the live jobs have queued."""
     return [
         Retract(queued.task, resource)
         for resource in view.resources
         for queued in view.queue(resource)
-        if queued.task.job.tasks_left and is_movable(queued, view)
+        if queued.task.job.tasks_left
     ]
 
 

@@ -7,7 +7,8 @@ from math import inf
 
 from soc_sim.interface import Action, Assign, Event, Job, JobAdmitted, Retract, View, is_unassigned
 from soc_sim.schedulers.heuristics.ranks import PerGraph, upward_rank_order
-from soc_sim.schedulers.planning import admitted_jobs, is_movable
+from soc_sim.schedulers.heuristics.restarts import RestartLimit
+from soc_sim.schedulers.planning import admitted_jobs
 
 
 class EarliestDeadlineFirst:
@@ -20,15 +21,15 @@ class EarliestDeadlineFirst:
     def __init__(self) -> None:
         self._order = PerGraph(upward_rank_order)
         self._by_urgency: list[Job] = []
+        self._restart_limit = RestartLimit()
 
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Action]:
         jobs = self._new_and_displaced(admitted_jobs(events))
         tasks = [job.tasks[index] for job in jobs for index in self._order(job.graph, view)]
-        copies = [
-            copy for task in tasks for copy in view.executions(task) if is_movable(copy, view)
-        ]
+        copies = [copy for task in tasks for copy in view.executions(task) if not copy.started]
         # The last placed goes first, which lets the engine undo its forecast instead of redoing it.
-        yield from (Retract(copy.task, copy.resource) for copy in reversed(copies))
+        retractions = (Retract(copy.task, copy.resource) for copy in reversed(copies))
+        yield from self._restart_limit.allowed(retractions, view)
         for task in tasks:
             if is_unassigned(task):
                 slot = view.in_ticks.best_slot(task, fill_gaps=True)
