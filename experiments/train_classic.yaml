@@ -12,7 +12,7 @@ workload:
   when_full: pause
 
 schedulers:
-  - {name: masa,     train: {across: all, early_termination: false}}
+  - {name: masa,     train: {across: all}}
   - {name: decima,   train: {across: all}}
   - {name: socrates, train: {across: all, preset: plain}}
   - {name: scarl,    train: {across: all}}

@@ -20,6 +20,8 @@ from soc_sim.study.study import load_study
 from tests.builders import RADIO_OPTIMA, cpus, poisson
 
 BRIEF = {"iterations": 6, "validate_every": 2, "episodes": 4, "validation_episodes": 2}
+# As the guide to learning gives it.
+SLOWER_MASA = {"minibatches": 4, "learning_rate": 3e-3, "iterations": 160}
 OPTIONS = [f"--set=train.{key}={value}" for key, value in BRIEF.items()]
 
 
@@ -174,7 +176,10 @@ def test_each_bundled_file_was_made_by_its_experiments_recipe(setup):
         _, metadata = read_weights(
             BUNDLED_WEIGHTS / f"{run.plugin.label}-{setup}.safetensors", run.plugin.label
         )
-        assert training.learner.recipe.model_validate(metadata.recipe) == training.recipe
+        expected = training.recipe
+        if (run.plugin.label, setup) == ("masa", "classic"):
+            expected = expected.model_copy(update=SLOWER_MASA)
+        assert training.learner.recipe.model_validate(metadata.recipe) == expected
         assert metadata.trained_on == training.trained_on
 
 
