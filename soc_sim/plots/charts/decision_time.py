@@ -101,7 +101,9 @@ def _draw_points(
     axes.vlines(x, lower, upper, pale, linewidth=0.8, gid="interval")
     for name, *place in table[["scheduler", "x", "mean"]].itertuples(index=False):
         axes.plot(*place, **scheduler_style(runs, name), zorder=3, gid="means", clip_on=False)
-    axes.plot(overloaded["x"], overloaded["mean"], gid="overloaded", clip_on=False, **_RING)
+    # An empty line that is not clipped would stretch the figure's bounds to its corner.
+    if len(overloaded):
+        axes.plot(overloaded["x"], overloaded["mean"], gid="overloaded", clip_on=False, **_RING)
     names = {
         row: (name, shade(runs.colours[name], -0.4)) for row, name in enumerate(table["scheduler"])
     }
