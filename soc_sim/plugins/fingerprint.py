@@ -30,6 +30,7 @@ _PRESENTATION = (
     "formats/schema.py",
     "plots/",
     "results/checker/",
+    "results/design_doubts.py",
     "results/designs.py",
     "results/designs_table.py",
     "results/headline.py",
