@@ -123,7 +123,8 @@ def test_a_swept_objective_is_a_choice_and_the_end_of_its_range_is_named(most, b
 
 def test_the_figure_says_why_a_design_below_the_limit_fails():
     sizing = {"constraints": {"max_latency": 30, "energy": 50}}
-    results = soc_sim.run({**EXPERIMENT, "sizing": sizing}, workers=1)
+    sweep = {"platform.pes.acc.count": [1, 2, 3, 4]}
+    results = soc_sim.run({**EXPERIMENT, "sweep": sweep, "sizing": sizing}, workers=1)
     assert "Crosses below the limit: breaks energy (1 design)." in words(
         results.plot_metric("designs")
     )

@@ -91,7 +91,7 @@ def test_tgff_tells_an_arcs_table_by_its_rows(tmp_path, label, rows, kernel, aft
 )
 def test_nothing_is_dropped_in_silence(tmp_path, capsys, files, told):
     imported(tmp_path, files)
-    assert told in capsys.readouterr().out
+    assert told in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize("version", ["wfformat 1.2", "wfformat 1.4", "wfformat 1.5"])

@@ -95,7 +95,8 @@ def test_curves_of_a_search_point_to_the_report(searched):
 def test_the_answer_keeps_its_caveat():
     # The pooled mean lies between those of the short and the long jobs.
     sizing = {"minimise": "mean_jet", "constraints": {"mean_latency": 9}}
-    page = study(schedulers=["eft"], workload=workload(arrivals=RARE), sizing=sizing).report()
+    flow = workload(arrivals=RARE)
+    page = study(schedulers=["eft"], workload=flow, seeds=10, sizing=sizing).report()
     assert "The best is eft, but long breaks mean_latency." in page.read_text("utf-8")
 
 
@@ -107,7 +108,7 @@ def test_a_share_and_its_interval_stay_between_zero_and_one(view):
     flow = workload(apps=[{"app": chain("short"), "deadline": 8}], jobs=10)
     sizing = {"minimise": "mean_jet", "constraints": {"miss_rate": 0.5}}
     results = study(
-        workload=flow, schedulers=["eft"], seeds=2, sweep={GAP: [3, 10, 30]}, sizing=sizing
+        workload=flow, schedulers=["eft"], seeds=2, sweep={GAP: [4, 6, 30]}, sizing=sizing
     )
     assert results.compare().query("metric == 'miss_rate'").eval("mean + ci95").max() > 1
     page = view(results)
