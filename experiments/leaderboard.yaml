@@ -16,6 +16,7 @@ schedulers:
   - late_bind
   - {name: late_bind, label: late_bind_tuned, tuned: classic}
   - {name: optimal, limit: 0.05}
+  - rollout
   - masa
   - decima
   - socrates
