@@ -18,6 +18,7 @@ from soc_sim.formats.validation import located
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import Invalid
 from soc_sim.model.scenario import Scenario
+from soc_sim.parallel import in_parallel
 from soc_sim.plugins.attachments import Attachment
 from soc_sim.plugins.constructor import Constructor
 from soc_sim.plugins.fingerprint import digest, scenario_digest
@@ -172,7 +173,7 @@ def folder_of(training: Training) -> Path:
 
 def _train_missing(trainings: Sequence[Training], workers: int | None, progress: Progress) -> None:
     """Reports iterations done, out of those of all the trainings that are not cached."""
-    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib import effective_n_jobs
 
     missing = {t.key: t for t in trainings if not (folder_of(t) / WEIGHTS).exists()}
     total, done = sum(training.recipe.iterations for training in missing.values()), 0
@@ -180,8 +181,8 @@ def _train_missing(trainings: Sequence[Training], workers: int | None, progress:
     apart = [t for t in missing.values() if not getattr(t.recipe, "asynchronous", False)]
     if len(apart) > 1 and effective_n_jobs(workers or -1) > 1:
         progress(0, total)
-        parallel = Parallel(workers or -1, return_as="generator_unordered", batch_size=1)
-        for key in parallel(delayed(_train)(training, folder_of(training)) for training in apart):
+        folders = [(training, folder_of(training)) for training in apart]
+        for key in in_parallel(lambda pair: _train(*pair), folders, workers or -1):
             done += missing.pop(key).recipe.iterations
             progress(done, total)
     for training in missing.values():

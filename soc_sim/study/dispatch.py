@@ -1,14 +1,14 @@
 """Hands runs to this process, to all cores, or to a Dask cluster."""
 
-import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from importlib.util import find_spec
 from time import perf_counter
 
 from soc_sim.errors import missing_extra
+from soc_sim.parallel import in_parallel
 from soc_sim.study.child_processes import ChildProcesses
 from soc_sim.study.study import PlannedRun
 from soc_sim.study.worker import CRASHED, FinishedRun, RunRequest, failed, perform
@@ -54,7 +54,7 @@ def _on_this_machine(
             workers = max(2, min(workers or _cores(), len(left)))
             if request.time_limit:
                 # Each thread only waits for its child process.
-                yield from _in_parallel(children.perform, map(prepare, left), workers, "threading")
+                yield from in_parallel(children.perform, map(prepare, left), workers, "threading")
             else:
                 yield from _on_cores(left, prepare, workers)
             return
@@ -83,7 +83,7 @@ def _on_cores(runs: Sequence[PlannedRun], prepare: Prepare, workers: int) -> Ite
     left = {run.id: run for run in runs}
     while left:
         try:
-            for finished in _in_parallel(perform, map(prepare, list(left.values())), workers):
+            for finished in in_parallel(perform, map(prepare, list(left.values())), workers):
                 del left[finished.id]
                 yield finished
         except BrokenExecutor:
@@ -91,22 +91,6 @@ def _on_cores(runs: Sequence[PlannedRun], prepare: Prepare, workers: int) -> Ite
             for run in list(left.values())[: 2 * workers]:
                 del left[run.id]
                 try:
-                    yield from _in_parallel(perform, [prepare(run)], workers)
+                    yield from in_parallel(perform, [prepare(run)], workers)
                 except BrokenExecutor:
                     yield failed(run, CRASHED)
-
-
-def _in_parallel(
-    task: Callable[[RunRequest], FinishedRun],
-    requests: Iterable[RunRequest],
-    workers: int,
-    backend: str | None = None,
-) -> Iterator[FinishedRun]:
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(workers, backend, return_as="generator_unordered", max_nbytes=None)
-    finishes = parallel(map(delayed(task), requests))
-    # After an interrupt, joblib warns of the tasks that it cancels.
-    with warnings.catch_warnings(), closing(finishes):
-        warnings.filterwarnings("ignore", r".*tasks? (which|have|has)", UserWarning)
-        yield from finishes
