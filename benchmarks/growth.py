@@ -28,15 +28,15 @@ def swamped(jobs: int) -> dict[str, Any]:
     return {"apps": apps, "jobs": jobs, "arrivals": arrivals, "noise": {"cv": 0.3}}
 
 
-def radio_megabytes(jobs: int, trace: bool) -> float:
-    return peak_megabytes("ds3_soc", radio_mix(jobs), "eft", trace)
+def radio_megabytes(jobs: int, **settings: Any) -> float:
+    return peak_megabytes("ds3_soc", radio_mix(jobs), "eft", **settings)
 
 
-def peak_megabytes(platform: Any, workload: Any, scheduler: str, trace: bool) -> float:
+def peak_megabytes(platform: Any, workload: Any, scheduler: str, **settings: Any) -> float:
     """Of the whole `run` command, tables and figures included."""
     experiment = {"platform": platform, "workload": workload, "schedulers": [scheduler]}
     with TemporaryDirectory() as folder:
-        Path(folder, "big.yaml").write_text(json.dumps({**experiment, "trace": trace}))
+        Path(folder, "big.yaml").write_text(json.dumps(experiment | settings))
         command = [sys.executable, "-m", "soc_sim", "run", "big.yaml"]
         process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
@@ -49,11 +49,16 @@ if __name__ == "__main__":
     card = Scorecard()
     # These come first, because a child's peak starts from this process's own size.
     many = JOBS_FOR_A_MILLION_TASKS
-    card.at_most("MB for a million traced tasks", radio_megabytes(many, True), 500)
-    growth = radio_megabytes(many, False) / radio_megabytes(many // 10, False)
-    card.at_most("memory for 10 times the jobs, with no trace", growth, 1.1)
+    # This leaves the compiled code in numba's cache.
+    radio_megabytes(1, engine="compiled")
+    # Left to `auto`, only the larger run would load the compiled engine.
+    for engine in ("simpy", "compiled"):
+        peak = partial(radio_megabytes, engine=engine)
+        card.at_most(f"MB for a million traced tasks, {engine}", peak(many, trace=True), 500)
+        growth = peak(many, trace=False) / peak(many // 10, trace=False)
+        card.at_most(f"memory for 10 times the jobs, with no trace, {engine}", growth, 1.1)
     huge = {"pes": {"a": {"count": 1024}}, "interconnect": {"bandwidth": 10}}
-    mopso = peak_megabytes(huge, {"apps": [{"random_dag": {"tasks": 200}}]}, "mopso", False)
+    mopso = peak_megabytes(huge, {"apps": [{"random_dag": {"tasks": 200}}]}, "mopso", trace=False)
     card.at_most("MB for mopso with 200 tasks on 1,024 PEs", mopso, 400)
     for name in ("heft_rt", "edf"):
         ratio = tenfold(*(partial(wall_seconds, SHARED_BUS, swamped(n), name) for n in (300, 3000)))

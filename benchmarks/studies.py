@@ -52,7 +52,8 @@ if __name__ == "__main__":
     workload = radio_mix(3000)
     seeds = round(45 / wall_seconds("ds3_soc", workload, "heft"))
     minute = {"platform": "ds3_soc", "workload": workload, "schedulers": ["heft"], "seeds": seeds}
-    one, two = (study_seconds(minute, workers)[0] for workers in (1, 2))
+    # The seeds were counted on SimPy. Compiled, the study would last a few seconds.
+    one, two = (study_seconds(minute | {"engine": "simpy"}, workers)[0] for workers in (1, 2))
     card.at_least(f"two workers against one, on a study of {one:.0f} s", one / two, 1.7)
 
     # This leaves the compiled code in numba's cache.
