@@ -5,7 +5,7 @@ INSTALL := $(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check -c 
 FLOORS ?= .venv/floors
 FLOOR_EXTRAS ?= cluster,exact
 # Between them, these use every dependency. Those that -k leaves out need the other extras.
-FLOOR_TESTS ?= tests/cli/test_commands.py tests/analysis/test_drawing.py \
+FLOOR_TESTS ?= tests/cli/test_commands.py tests/plots/test_drawing.py \
   tests/study/test_dask_cluster.py tests/study/test_interrupts.py \
   tests/schedulers/test_search.py::test_optimal_claims_no_more_than_it_knows \
   tests/study/test_study.py::test_a_bad_scheduler_fails_only_its_own_runs \

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import soc_sim
 from benchmarks.common import Scorecard
 from benchmarks.studies import pe_sweep
+from soc_sim.comparison.designs import Merit, designs, merit
 from soc_sim.formats.experiment import Indices
 from soc_sim.model.sizing import Sizing
-from soc_sim.results.designs import Merit, designs, merit
 from soc_sim.study.design_search.explorer import explore
 
 BUDGET = 300

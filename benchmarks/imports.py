@@ -13,7 +13,7 @@ from time import process_time
 import soc_sim
 from benchmarks.common import Scorecard, best_in_turns, tenfold
 from soc_sim.cli.importing import import_files
-from soc_sim.formats.importers.platform import PlatformOptions
+from soc_sim.importers.platform import PlatformOptions
 
 Parents = list[list[int]]
 Files = dict[str, str]

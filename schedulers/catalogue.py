@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
     @property
     def learned(self) -> bool:
-        return self.extra == "learn" or self.target.startswith("late_bind")
+        return self.extra == "learn" or "late_bind" in self.target
 
 
 BUNDLED = MappingProxyType(
@@ -87,10 +87,12 @@ BUNDLED = MappingProxyType(
             "gives each free PE the most urgent ready task",
             heeds_priority=True,
         ),
-        "table": Entry("table.scheduler:TableReplay", "replays a fixed mapping and order"),
+        "table": Entry(
+            "heuristics.table.scheduler:TableReplay", "replays a fixed mapping and order"
+        ),
         "deft": Entry("heuristics.deft:Deft", "HEFT's order, duplicating parents"),
         "late_bind": Entry(
-            "late_bind.scheduler:LateBind",
+            "heuristics.late_bind.scheduler:LateBind",
             "gives a task to a PE only when it is free, looking ahead",
             heeds_priority=True,
         ),

@@ -7,7 +7,9 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from soc_sim.interface import (
+from soc_sim.model.batch import Batch
+from soc_sim.model.graph import Graph
+from soc_sim.scheduling.interface import (
     Action,
     Assign,
     Duplicate,
@@ -21,8 +23,6 @@ from soc_sim.interface import (
     View,
     is_unassigned,
 )
-from soc_sim.model.batch import Batch
-from soc_sim.model.graph import Graph
 
 NewScheduler = Callable[[], Scheduler]
 """An option of this type is written as an entry of `schedulers` is."""

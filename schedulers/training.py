@@ -12,12 +12,12 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from soc_sim.errors import unknown
-from soc_sim.files import write_atomically
 from soc_sim.model.fields import SEED_LIMIT, AnyCase, Count, Invalid, Model, PositiveCount
 from soc_sim.model.overhead import Overhead
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.schedulers.weights import WeightsMetadata
+from soc_sim.support.files import write_atomically
 
 CURVE = "curve.csv"
 VALIDATION_SEEDS = 2 * SEED_LIMIT

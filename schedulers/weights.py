@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from soc_sim.errors import InputError
-from soc_sim.files import write_atomically
+from soc_sim.support.files import write_atomically
 
 WEIGHTS_VERSION = 1
 _METADATA_KEY = "soc_sim"

@@ -3,12 +3,12 @@
 The names in `__all__` are the public API. Everything else may change between releases.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from soc_sim.errors import InputError, InputWarning, SchedulerError
-from soc_sim.installation import LINKED, ROOT, VERSION
-from soc_sim.interface import (
+from soc_sim.scheduling.interface import (
     Action,
     Assign,
     Duplicate,
@@ -31,6 +31,8 @@ from soc_sim.interface import (
     WakeAt,
     WakeUp,
 )
+from soc_sim.support.installation import LINKED, ROOT, VERSION
+from soc_sim.support.moved import MovedModules
 
 if TYPE_CHECKING:
     from soc_sim.api import (
@@ -48,6 +50,7 @@ __version__ = VERSION
 
 if any((ROOT / name).is_file() for name in LINKED):
     __path__.append(str(ROOT.parent))
+sys.meta_path.append(MovedModules())
 
 __all__ = [
     "Action",

@@ -8,7 +8,6 @@ from math import isnan
 
 import numpy as np
 
-from soc_sim.interface import Job, Task, is_unassigned
 from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole, whole_array
 from soc_sim.schedulers.heuristics.deft import deft_actions, deft_choice
@@ -20,6 +19,7 @@ from soc_sim.schedulers.heuristics.ranks import (
     upward_ranks,
 )
 from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.scheduling.interface import Job, Task, is_unassigned
 
 __all__ = [
     "admitted_jobs",

@@ -7,14 +7,14 @@ import sys
 
 from numba.core.caching import _CacheLocator
 
-from soc_sim.installation import LINKED
-from soc_sim.jit import compiled, kernel
-from soc_sim.plugins.fingerprint import simulator_digest
+from soc_sim.study.plugins.fingerprint import simulator_digest
+from soc_sim.support.installation import LINKED
+from soc_sim.support.jit import compiled, kernel
 from tests.builders import ROOT
 
 SIMULATES = """\
 import soc_sim
-from soc_sim.plugins.fingerprint import simulator_digest
+from soc_sim.study.plugins.fingerprint import simulator_digest
 run = soc_sim.simulate("classic_soc", "classic", "heft")
 print(run.summary["makespan"], simulator_digest(), soc_sim.schedulers.__path__[0], sep="\\n")
 """

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soc_sim.interface import Assign, Event, JobAdmitted, View
 from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole
 from soc_sim.schedulers.heuristics.ranks import PerGraph, downward_ticks, graph_order, upward_ticks
 from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.scheduling.interface import Assign, Event, JobAdmitted, View
 
 
 class CpopPlan(NamedTuple):

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from math import inf
 
-from soc_sim.interface import (
+from soc_sim.schedulers.heuristics.ranks import PerGraph, upward_rank_order, upward_ranks
+from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.scheduling.interface import (
     Action,
     Assign,
     Duplicate,
@@ -15,8 +17,6 @@ from soc_sim.interface import (
     TaskReady,
     View,
 )
-from soc_sim.schedulers.heuristics.ranks import PerGraph, upward_rank_order, upward_ranks
-from soc_sim.schedulers.planning import admitted_jobs
 
 
 class Deft:

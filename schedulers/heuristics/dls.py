@@ -6,11 +6,11 @@ from statistics import median
 
 import numpy as np
 
-from soc_sim.interface import Assign, Event, Job, JobAdmitted, View, is_unassigned
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.finish_table import FinishTable
 from soc_sim.schedulers.heuristics.ranks import PerGraph
 from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.scheduling.interface import Assign, Event, Job, JobAdmitted, View, is_unassigned
 
 
 class Dls:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from heapq import heapify, heappop, heappush, heapreplace
 from math import inf
 
-from soc_sim.interface import Assign, Estimates, Resource, Task, View
+from soc_sim.scheduling.interface import Assign, Estimates, Resource, Task, View
 
 # With more ready tasks than this, the quadratic cost of re-checking them begins to show.
 _MANY_TASKS = 40

@@ -5,10 +5,19 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from math import inf
 
-from soc_sim.interface import Action, Assign, Event, Job, JobAdmitted, Retract, View, is_unassigned
 from soc_sim.schedulers.heuristics.ranks import PerGraph, upward_rank_order
 from soc_sim.schedulers.heuristics.restarts import RestartLimit
 from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.scheduling.interface import (
+    Action,
+    Assign,
+    Event,
+    Job,
+    JobAdmitted,
+    Retract,
+    View,
+    is_unassigned,
+)
 
 
 class EarliestDeadlineFirst:

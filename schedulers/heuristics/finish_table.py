@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from soc_sim.interface import Assign, Task, View
+from soc_sim.scheduling.interface import Assign, Task, View
 
 
 class FinishTable:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from soc_sim.interface import Action, Event, View
-from soc_sim.list_rule import ListRule, Order, RuleTables, When
 from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole
 from soc_sim.schedulers.heuristics.list_scheduler import ListScheduler
 from soc_sim.schedulers.heuristics.ranks import graph_order, task_order, upward_ticks
 from soc_sim.schedulers.heuristics.restarts import RestartLimit
 from soc_sim.schedulers.planning import retract_unstarted, unassigned_tasks
+from soc_sim.scheduling.interface import Action, Event, View
+from soc_sim.scheduling.list_rule import ListRule, Order, RuleTables, When
 
 
 def heft_tables(graph: Graph) -> RuleTables:

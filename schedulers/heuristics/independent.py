@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
-from soc_sim.interface import Assign, Event, TaskReady, View
 from soc_sim.schedulers.heuristics.finish_table import FinishTable
+from soc_sim.scheduling.interface import Assign, Event, TaskReady, View
 
 
 class OpportunisticLoadBalancing:

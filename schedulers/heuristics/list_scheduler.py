@@ -5,7 +5,11 @@ from functools import cached_property
 from itertools import compress
 from typing import Any
 
-from soc_sim.interface import (
+from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.schedulers.heuristics.earliest_first import earliest_first
+from soc_sim.schedulers.heuristics.ranks import PerGraph
+from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.scheduling.interface import (
     Action,
     Assign,
     Event,
@@ -16,11 +20,7 @@ from soc_sim.interface import (
     TaskReady,
     View,
 )
-from soc_sim.list_rule import Choice, ListRule, Order, RuleTables, When
-from soc_sim.model.chip.scenario import ChipScenario
-from soc_sim.schedulers.heuristics.earliest_first import earliest_first
-from soc_sim.schedulers.heuristics.ranks import PerGraph
-from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.scheduling.list_rule import Choice, ListRule, Order, RuleTables, When
 
 
 class ListScheduler:
@@ -52,7 +52,7 @@ class ListScheduler:
                 yield Assign(task, resource, before)
 
     def compiled_arrays(self, scenario: ChipScenario) -> tuple[Any, Any]:
-        from soc_sim.compiled.tables import chip_arrays
+        from soc_sim.engines.compiled.tables import chip_arrays
 
         graphs, tables = scenario.graphs, self.rule.tables
         return chip_arrays(graphs, list(map(tables, graphs)) if tables else []), None

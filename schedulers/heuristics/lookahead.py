@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from math import fsum, inf
 from typing import Protocol, cast
 
-from soc_sim.interface import (
+from soc_sim.schedulers.heuristics.heft import heft_tables
+from soc_sim.schedulers.heuristics.ranks import PerGraph
+from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.scheduling.interface import (
     Assign,
     Event,
     Job,
@@ -16,9 +19,6 @@ from soc_sim.interface import (
     View,
     is_unassigned,
 )
-from soc_sim.schedulers.heuristics.heft import heft_tables
-from soc_sim.schedulers.heuristics.ranks import PerGraph
-from soc_sim.schedulers.planning import admitted_jobs
 
 Inputs = dict[int, list[float]]
 """For some tasks: when the data of their placed parents would be on each PE, in ticks."""

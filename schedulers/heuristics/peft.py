@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from soc_sim.list_rule import ListRule, Order, RuleTables, When
 from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole_array
 from soc_sim.schedulers.heuristics.list_scheduler import ListScheduler
 from soc_sim.schedulers.heuristics.ranks import graph_order, optimistic_ticks
+from soc_sim.scheduling.list_rule import ListRule, Order, RuleTables, When
 
 
 def peft_tables(graph: Graph) -> RuleTables:

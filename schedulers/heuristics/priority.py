@@ -4,7 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 
-from soc_sim.interface import Assign, Event, Resource, Task, TaskFinished, TaskReady, View
+from soc_sim.scheduling.interface import (
+    Assign,
+    Event,
+    Resource,
+    Task,
+    TaskFinished,
+    TaskReady,
+    View,
+)
 
 _Waiting = list[tuple[int, int, int, Task]]
 

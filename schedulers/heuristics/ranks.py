@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from soc_sim.interface import Task, View
 from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole
+from soc_sim.scheduling.interface import Task, View
 
 T = TypeVar("T")
 

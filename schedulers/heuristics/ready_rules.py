@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from soc_sim.interface import Assign, Resource, Task, View
-from soc_sim.list_rule import Choice, ListRule, Order, RuleTables, When
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.list_scheduler import ListScheduler
 from soc_sim.schedulers.heuristics.ranks import mean_ticks
+from soc_sim.scheduling.interface import Assign, Resource, Task, View
+from soc_sim.scheduling.list_rule import Choice, ListRule, Order, RuleTables, When
 
 
 class Random(ListScheduler):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from soc_sim.interface import Retract, Task, View
+from soc_sim.scheduling.interface import Retract, Task, View
 
 MOST_RESTARTS = 3
 

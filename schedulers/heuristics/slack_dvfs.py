@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 
 from soc_sim.errors import InputError
-from soc_sim.interface import (
+from soc_sim.scheduling.interface import (
     Action,
     Assign,
     Event,

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from soc_sim.interface import Scheduler, Task, View
 from soc_sim.schedulers.learned.graph_observation import may_assign
 from soc_sim.schedulers.planning import unassigned_tasks
+from soc_sim.scheduling.interface import Scheduler, Task, View
 
 # An action cannot express a duplicate.
 EXPERT_OPTIONS: Mapping[str, Mapping[str, Any]] = {"anneal": {"duplicate": False}}

@@ -6,9 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
-from soc_sim.interface import Resource, Task, View
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.ranks import mean_times, upward_ranks
+from soc_sim.scheduling.interface import Resource, Task, View
 
 STATUSES = ("blocked", "ready", "queued", "running", "done")
 STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}

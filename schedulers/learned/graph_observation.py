@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from soc_sim.errors import InputError
-from soc_sim.interface import Job, Task, View, is_unassigned
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.ranks import PerGraph, mean_ticks, optimistic_ticks, upward_ticks
 from soc_sim.schedulers.learned.graph_features import STATUSES
 from soc_sim.schedulers.planning import edge_list
+from soc_sim.scheduling.interface import Job, Task, View, is_unassigned
 
 TASK_FEATURES = (
     *STATUSES,

@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from soc_sim.errors import InputError
-from soc_sim.interface import Job, View
 from soc_sim.model.chip.bounds import critical_path
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import NonNegative
 from soc_sim.model.scenario import Scenario
+from soc_sim.scheduling.interface import Job, View
 
 EnergyWeight = Annotated[NonNegative, Field(le=1)]
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soc_sim.interface import Assign, Execution, Job, Task, View
 from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole_array
 from soc_sim.schedulers.heuristics.ranks import PerGraph
 from soc_sim.schedulers.planning import edge_list
 from soc_sim.schedulers.search.timer import Plan, Problem, evaluate, new_timer
+from soc_sim.scheduling.interface import Assign, Execution, Job, Task, View
 
 
 class _GraphArrays(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from math import fsum
 from typing import Annotated, Literal
 
-from soc_sim.interface import Action, Assign, Event, View
-from soc_sim.joining import joining_actions
 from soc_sim.model.fields import AnyCase
 from soc_sim.schedulers.heuristics import heft, peft, ready_rules
+from soc_sim.scheduling.interface import Action, Assign, Event, View
+from soc_sim.scheduling.joining import joining_actions
 
 # Each decides from the view alone, so it carries on in a fork just as it would in the real run.
 _BASES = {

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soc_sim.jit import inlined, kernel, unsigned
+from soc_sim.support.jit import inlined, kernel, unsigned
 
 NONE = -1
 TWINS = 2

@@ -3,17 +3,17 @@
 from contextlib import suppress
 from pathlib import Path
 
-from soc_sim.analysis.integrity import DamagedError
-from soc_sim.analysis.manifest import MANIFEST
-from soc_sim.analysis.results import Results
+from soc_sim.api.results import Results
 from soc_sim.cli.console import warn
 from soc_sim.errors import InputError, counted, some, unknown
 from soc_sim.formats.bundled import KINDS, bundled
 from soc_sim.formats.documents import kind_of, load_application, load_platform
-from soc_sim.formats.importers.dot.writer import write_dot
 from soc_sim.formats.yaml_reader import read_yaml
+from soc_sim.importers.dot.writer import write_dot
 from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.study.stored.integrity import DamagedError
+from soc_sim.study.stored.manifest import MANIFEST
 from soc_sim.study.study import Study, load_study
 
 _MOST_SHOWN = 10

@@ -12,7 +12,7 @@ from rich.console import Console, JustifyMethod
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table as RichTable
 
-from soc_sim.results.tables import Table
+from soc_sim.comparison.tables import Table
 
 INTERRUPTED = 130
 # A squeezed table would cut digits off; a terminal can wrap or scroll a wide one.

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from soc_sim.cli.console import say_hanging
 from soc_sim.errors import counted, some
-from soc_sim.formats.importers.catalogue import read_project
-from soc_sim.formats.importers.output import EXPERIMENT, write_new_files, yaml_files
-from soc_sim.formats.importers.platform import PlatformOptions
-from soc_sim.formats.importers.project import file_stem
 from soc_sim.formats.tree import Place
-from soc_sim.garbage import fewer_collections
+from soc_sim.importers.catalogue import read_project
+from soc_sim.importers.output import EXPERIMENT, write_new_files, yaml_files
+from soc_sim.importers.platform import PlatformOptions
+from soc_sim.importers.project import file_stem
+from soc_sim.support.garbage import fewer_collections
 
 
 @fewer_collections()

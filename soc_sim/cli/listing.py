@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from soc_sim.formats.bundled import KINDS, bundled
 from soc_sim.formats.yaml_reader import read_yaml
-from soc_sim.plugins.loader import installed_schedulers
 from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.study.plugins.loader import installed_schedulers
 
 
 def show_bundled() -> None:

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from soc_sim.analysis.figures import figure_names
 from soc_sim.errors import InputError
-from soc_sim.installation import VERSION
+from soc_sim.plots.figures import figure_names
+from soc_sim.support.installation import VERSION
 
 app = typer.Typer(
     help="Simulates DAG jobs on heterogeneous systems. Start with: run radio_mix",
@@ -123,7 +123,7 @@ def report(
     ] = None,
 ) -> None:
     """Write an interactive HTML report that works offline."""
-    from soc_sim.analysis.results import Results
+    from soc_sim.api.results import Results
 
     path = Results(folder).report(output)
     print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
@@ -186,7 +186,7 @@ def import_(
 ) -> None:
     """Turn other tools' task graphs into applications, a platform and an experiment."""
     from soc_sim.cli.importing import import_files
-    from soc_sim.formats.importers.platform import PlatformOptions
+    from soc_sim.importers.platform import PlatformOptions
 
     import_files(files, out, format_name, PlatformOptions(pes, speed, bandwidth), time_attribute)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from soc_sim.analysis.results import Results
+from soc_sim.api.results import Results
 from soc_sim.cli.console import warn
 from soc_sim.errors import InputError, InputWarning
 
@@ -41,7 +41,7 @@ def plot_results(
         fix = "end it in .png, .svg or .pdf, or in .json for a Perfetto trace"
         raise InputError(f"cannot save a plot as {str(output)!r}; {fix}")
     if output.suffix.lower() == ".json":
-        from soc_sim.analysis.perfetto import write_trace
+        from soc_sim.plots.timeline.perfetto_export import write_trace
 
         _allow_only(given, ("--run", "--window", "--app", "--size"), "a Perfetto trace (.json)")
         _ignore(given, "--app", "a Perfetto trace holds every application")
@@ -50,7 +50,7 @@ def plot_results(
         print(f"Wrote {output}; open it in Perfetto (ui.perfetto.dev)")
         return
     if metric is not None:
-        from soc_sim.analysis.drawing import is_against_time
+        from soc_sim.plots.drawing import is_against_time
 
         over_time = ("--run", "--window") if is_against_time(metric) else ()
         _allow_only(given, ("--metric", "--x", "--app", "--size", *over_time), f"--metric {metric}")

@@ -3,16 +3,17 @@
 import sys
 from pathlib import Path
 
-from soc_sim.analysis.comparison import each_table, headline_of, leading_pairwise
-from soc_sim.analysis.folder import sizing_of
-from soc_sim.analysis.manifest import RUNS, TRACEBACK
-from soc_sim.analysis.results import Results
+from soc_sim.api.outputs import run_study
+from soc_sim.api.results import Results
 from soc_sim.cli.console import INTERRUPTED, announce, progress_bar, say, show, warn
+from soc_sim.comparison.pairwise import pairwise_table
 from soc_sim.formats.overrides import parse_assignment
-from soc_sim.garbage import fewer_collections
-from soc_sim.results.pairwise import pairwise_table
-from soc_sim.study.runner import RunOptions, Watcher, run_study
+from soc_sim.study.runner import RunOptions, Watcher
+from soc_sim.study.stored.comparison import each_table, headline_of, leading_pairwise
+from soc_sim.study.stored.folder import sizing_of
+from soc_sim.study.stored.manifest import RUNS, TRACEBACK
 from soc_sim.study.study import load_study, safe_name
+from soc_sim.support.garbage import fewer_collections
 
 _MOST_ROWS = 120
 _MOST_DESIGNS = 20

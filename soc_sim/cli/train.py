@@ -3,19 +3,19 @@
 import sys
 from pathlib import Path
 
+from soc_sim.api.outputs import draw_curves
 from soc_sim.cli.console import INTERRUPTED, progress_bar
 from soc_sim.errors import InputError, unknown
 from soc_sim.formats.axes import Change
 from soc_sim.formats.experiment import Experiment
 from soc_sim.formats.overrides import entry_name, parse_assignment, set_path
 from soc_sim.formats.tree import Place, PlacedDict
-from soc_sim.plugins.loader import PluginLoader, installed_schedulers
-from soc_sim.plugins.training import Trainings
 from soc_sim.results.metrics import describe
 from soc_sim.results.wording import number
 from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.training import CURVE, CurveRow
-from soc_sim.study.outputs import draw_curves
+from soc_sim.study.plugins.loader import PluginLoader, installed_schedulers
+from soc_sim.study.plugins.training import Trainings
 from soc_sim.study.study import load_experiment
 
 

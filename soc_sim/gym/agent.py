@@ -9,7 +9,7 @@ import numpy as np
 
 from soc_sim.errors import SchedulerError
 from soc_sim.gym.mode import Mode
-from soc_sim.interface import Assign, Event, TaskReady, View
+from soc_sim.scheduling.interface import Assign, Event, TaskReady, View
 
 
 class AgentScheduler(ABC):

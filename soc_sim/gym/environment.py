@@ -8,13 +8,21 @@ import gymnasium
 import numpy as np
 
 from soc_sim.api import FileOrMapping, bundled_scheduler, scenario_of
-from soc_sim.engine.simulation import Simulation
+from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.errors import InputError
 from soc_sim.gym.mode import Mode
-from soc_sim.interface import Assign, JobAdmitted, JobFinished, Resource, Task, TaskReady, View
 from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.learned.expert import EXPERT_OPTIONS, Expert
+from soc_sim.scheduling.interface import (
+    Assign,
+    JobAdmitted,
+    JobFinished,
+    Resource,
+    Task,
+    TaskReady,
+    View,
+)
 
 # Room for this many jobs is kept in an observation, where the workload does not allow fewer.
 _MOST_JOBS_SHOWN = 8

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from soc_sim.interface import Task, View
 from soc_sim.schedulers.heuristics.ranks import PerGraph
 from soc_sim.schedulers.learned.graph_features import graph_features, time_scale
+from soc_sim.scheduling.interface import Task, View
 
 _TASK_INPUTS = 6
 _PE_INPUTS = 5

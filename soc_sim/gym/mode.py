@@ -7,8 +7,8 @@ from gymnasium import spaces
 
 from soc_sim.errors import InputError, unknown
 from soc_sim.gym.flat import LARGEST_INPUT, FlatEncoder
-from soc_sim.interface import Assign, Task, View
 from soc_sim.schedulers.learned.graph_observation import LARGEST, GraphEncoder, may_assign
+from soc_sim.scheduling.interface import Assign, Task, View
 
 _CHOICES = {"observation": ("flat", "graph"), "action": ("pe", "task_and_pe")}
 

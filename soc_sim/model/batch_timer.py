@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soc_sim.jit import compiled, inlined
+from soc_sim.support.jit import compiled, inlined
 
 
 class Sharers(NamedTuple):

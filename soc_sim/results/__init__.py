@@ -1,1 +1,1 @@
-"""From a finished simulation to tables, metrics and checks."""
+"""The run record, and one run's metrics and trace."""

@@ -86,7 +86,7 @@ def _check_workers(client: Client) -> None:
 
     def their_digest() -> str:
         try:
-            from soc_sim.plugins.fingerprint import simulator_digest
+            from soc_sim.study.plugins.fingerprint import simulator_digest
         except ImportError:
             return ""
         return simulator_digest()

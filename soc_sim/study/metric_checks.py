@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 
+from soc_sim.comparison.designs import conditions
 from soc_sim.errors import some, unknown
 from soc_sim.formats.experiment import Experiment
 from soc_sim.formats.tree import locate
-from soc_sim.results.designs import conditions
 from soc_sim.results.metrics import APP_METRICS, METRICS, app_and_metric
 
 _PATHS = ("platform.", "workload.", "objective.", "schedulers.")

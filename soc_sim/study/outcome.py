@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from numbers import Real
 
-from soc_sim.engines import Engine, run_on
+from soc_sim.engines.choice import Engine, run_on
 from soc_sim.errors import SchedulerError
-from soc_sim.garbage import fewer_collections
-from soc_sim.interface import Scheduler
 from soc_sim.model.overhead import Overhead
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.measures import RunMeasures
@@ -15,6 +13,8 @@ from soc_sim.results.record import RunRecord
 from soc_sim.results.tally import Tally
 from soc_sim.results.trace import Columns, Trace
 from soc_sim.schedulers.reporting import Reporting
+from soc_sim.scheduling.interface import Scheduler
+from soc_sim.support.garbage import fewer_collections
 
 
 @dataclass(frozen=True)

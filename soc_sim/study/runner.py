@@ -1,25 +1,23 @@
-"""Runs a study: simulates what is missing, then writes the tables and figures."""
+"""Runs a study: simulates what is missing, then writes its summary."""
 
 import json
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from soc_sim.analysis.integrity import RunData, checksums
-from soc_sim.analysis.manifest import CHECKSUMS, CONFIRMATION
-from soc_sim.analysis.results import Results
 from soc_sim.errors import InputError
-from soc_sim.garbage import fewer_collections
 from soc_sim.results.csv_tables import rows_csv
 from soc_sim.study.design_search.search import DesignSearch
 from soc_sim.study.dispatch import dispatch
-from soc_sim.study.outputs import keep_training, table_rows, write_comparison, write_figures
-from soc_sim.study.store import Store
+from soc_sim.study.store import Store, table_rows
+from soc_sim.study.stored.integrity import RunData, checksums
+from soc_sim.study.stored.manifest import CHECKSUMS, CONFIRMATION
 from soc_sim.study.study import PlannedRun, Study
 from soc_sim.study.worker import FinishedRun, RunRequest
+from soc_sim.support.garbage import fewer_collections
 
 
 class Watcher:
@@ -52,13 +50,16 @@ class RunOptions:
     figures: bool = True
 
 
-@fewer_collections()
-def run_study(study: Study, folder: Path, options: RunOptions, watcher: Watcher) -> Results:
+@contextmanager
+def completed(
+    study: Study, folder: Path, options: RunOptions, watcher: Watcher
+) -> Iterator[tuple[Study, Store]]:
+    """The study, or the points of it that a search tried, with its folder still locked."""
     if options.workers is not None and options.workers < 1:
         raise InputError(f"workers must be 1 or more, not {options.workers}")
 
     store = Store(folder, watcher.tell)
-    with store.locked():
+    with fewer_collections(), store.locked():
         foreign = store.is_foreign(study, options.overwrite)
         study.train(options.workers, watcher.training)
         checks: list[dict[str, Any]] = []
@@ -85,13 +86,8 @@ def run_study(study: Study, folder: Path, options: RunOptions, watcher: Watcher)
                 watcher.progress(total + len(run_data) - len(study.runs), total)
                 # A trace can be large, and the next step should not hold it too.
                 del finished
-        keep_training(study, store, options.figures)
         _write_tables(study, run_data, checks, store)
-        results = Results(folder, verify=False)
-        write_comparison(results, store)
-        if options.figures:
-            write_figures(results, store)
-    return results
+        yield study, store
 
 
 def _simulate(

@@ -5,7 +5,7 @@ import json
 import os
 import platform
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.metadata import PackageNotFoundError, version
 from itertools import takewhile
@@ -15,10 +15,14 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from soc_sim.analysis.integrity import DamagedError, RunData, read_run
-from soc_sim.analysis.manifest import (
+from soc_sim.errors import InputError, some
+from soc_sim.results.metrics import TRAINING_SEED
+from soc_sim.study.plugins.late_imports import are_unchanged
+from soc_sim.study.stored.integrity import DamagedError, RunData, read_run
+from soc_sim.study.stored.manifest import (
     CHECKSUMS,
     CONFIRMATION,
+    DETAILS,
     MANIFEST,
     RESULTS_FORMAT,
     RESULTS_VERSION,
@@ -26,12 +30,10 @@ from soc_sim.analysis.manifest import (
     RUNS,
     read_manifest,
 )
-from soc_sim.errors import InputError, some
-from soc_sim.files import staged
-from soc_sim.installation import VERSION
-from soc_sim.plugins.late_imports import are_unchanged
-from soc_sim.study.study import Study
+from soc_sim.study.study import PlannedRun, Study
 from soc_sim.study.worker import FinishedRun
+from soc_sim.support.files import staged
+from soc_sim.support.installation import VERSION
 
 SUPERSEDED = "superseded"
 SEARCH = "search"
@@ -255,3 +257,20 @@ def _versions() -> dict[str, str]:
 
 def _python_object(value: Any) -> str:
     return f"{value.__module__}:{value.__qualname__}" if isinstance(value, type) else repr(value)
+
+
+def table_rows(
+    study: Study, runs: Iterable[PlannedRun], run_data: Mapping[str, RunData]
+) -> dict[str, list[dict[str, Any]]]:
+    """Those of the summary, last, and of the tables beside it."""
+    tables: dict[str, list[dict[str, Any]]] = {name: [] for name in (*DETAILS, "summary")}
+    for run in runs:
+        data, own = run_data[run.id], study.values_for(run.point, run.plugin.label)
+        values = {path: own.get(path) for path in study.experiment.swept}
+        identity = {"run": run.id, **values, "scheduler": run.plugin.label, "seed": run.seed}
+        if run.plugin.training_seed is not None:
+            identity[TRAINING_SEED] = run.plugin.training_seed
+        tables["summary"].append({**identity, **data["summary"]})
+        for name in DETAILS:
+            tables[name] += [{**identity, **row} for row in data.get(name, ())]
+    return tables

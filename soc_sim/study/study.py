@@ -10,8 +10,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from soc_sim.analysis.manifest import MANIFEST, RESULTS_FORMAT, read_manifest
-from soc_sim.engines import Engine, fastest_engine, may_compile
+from soc_sim.comparison.paths import short_names
+from soc_sim.engines.choice import Engine, fastest_engine, may_compile
 from soc_sim.errors import InfeasibleError, InputError, some, unknown
 from soc_sim.formats.axes import Change, Setting
 from soc_sim.formats.bundled import find
@@ -21,18 +21,18 @@ from soc_sim.formats.no_effect import depends_on_seed, engine_inputs, sweep_warn
 from soc_sim.formats.power_warnings import PowerWarnings
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, from_python
-from soc_sim.garbage import fewer_collections
 from soc_sim.model.scenario import Scenario
-from soc_sim.plugins.fingerprint import digest, scenario_digest
-from soc_sim.plugins.loader import PluginLoader
-from soc_sim.plugins.plugin import Plugin, UserFiles
-from soc_sim.plugins.training import Progress, Trainings, trained
-from soc_sim.plugins.training_seeds import one_for_each_training
-from soc_sim.plugins.user_modules import UserModules
-from soc_sim.results.paths import short_names
 from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.study.metric_checks import check_budget, check_metrics
+from soc_sim.study.plugins.fingerprint import digest, scenario_digest
+from soc_sim.study.plugins.loader import PluginLoader
+from soc_sim.study.plugins.plugin import Plugin, UserFiles
+from soc_sim.study.plugins.training import Progress, Trainings, trained
+from soc_sim.study.plugins.training_seeds import one_for_each_training
+from soc_sim.study.plugins.user_modules import UserModules
+from soc_sim.study.stored.manifest import MANIFEST, RESULTS_FORMAT, read_manifest
 from soc_sim.study.untouched import untouched_by
+from soc_sim.support.garbage import fewer_collections
 
 _LONGEST_PART = 40
 _LONGEST_ID = 120

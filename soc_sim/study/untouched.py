@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from soc_sim.formats.experiment import Experiment, Point
-from soc_sim.plugins.fingerprint import digest
-from soc_sim.plugins.plugin import Plugin
+from soc_sim.study.plugins.fingerprint import digest
+from soc_sim.study.plugins.plugin import Plugin
 
 
 def untouched_by(

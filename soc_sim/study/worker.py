@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from soc_sim.analysis.integrity import RunData, checksums, sealed
-from soc_sim.analysis.manifest import RUN_DATA, TRACEBACK
 from soc_sim.model.scenario import Scenario
-from soc_sim.plugins.late_imports import watching_imports
 from soc_sim.results.csv_tables import columns_csv
 from soc_sim.study.outcome import measure
+from soc_sim.study.plugins.late_imports import watching_imports
+from soc_sim.study.stored.integrity import RunData, checksums, sealed
+from soc_sim.study.stored.manifest import RUN_DATA, TRACEBACK
 from soc_sim.study.study import PlannedRun
 
 CRASHED = "its process crashed, or was killed for lack of memory"

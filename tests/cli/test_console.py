@@ -3,7 +3,7 @@
 import pytest
 
 from soc_sim.cli.console import show
-from soc_sim.results.tables import Table
+from soc_sim.comparison.tables import Table
 
 
 @pytest.mark.parametrize(("columns", "width"), [("", 100), ("70", 70), ("160", 160)])

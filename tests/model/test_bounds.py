@@ -33,7 +33,7 @@ def test_the_load_bound_lies_just_below_the_best_split(seed):
 def test_the_load_bound_has_the_same_bits_compiled_or_not(monkeypatch):
     tables = [random_times(seed) for seed in range(10)]
     with monkeypatch.context() as patch:
-        patch.delitem(sys.modules, "soc_sim.jit", raising=False)
+        patch.delitem(sys.modules, "soc_sim.support.jit", raising=False)
         plain = list(map(load_bound, tables))
     monkeypatch.setattr(bounds, "_WORTH_LOADING_NUMBA", 0)
     assert list(map(load_bound, tables)) == plain

@@ -6,7 +6,7 @@ import pytest
 import soc_sim
 from soc_sim import Assign, InputError, SchedulerError, simulate
 from soc_sim.api import scenario_of
-from soc_sim.engine.simulation import Simulation
+from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.results.record import ChangeRows
 from soc_sim.results.tally import Tally
 from soc_sim.schedulers.heuristics.heft import Heft

@@ -9,8 +9,8 @@ import pytest
 import soc_sim
 from benchmarks.common import radio_mix
 from soc_sim import InputError, simulate
-from soc_sim.schedulers.late_bind import tuning
-from soc_sim.schedulers.late_bind.parameters import read_parameters
+from soc_sim.schedulers.heuristics.late_bind import tuning
+from soc_sim.schedulers.heuristics.late_bind.parameters import read_parameters
 from tests.builders import cpus, placements, poisson
 
 CLASSIC = {"apps": ["classic"], "arrivals": poisson(60), "capacity": 3, "when_full": "pause"}

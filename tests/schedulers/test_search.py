@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from soc_sim import InputError, simulate
 from soc_sim.schedulers.search.anneal.scheduler import Anneal
 from tests.builders import HEURISTICS, RADIO_OPTIMA, applications, cpus, poisson, systems
-from tests.engine.test_properties import Forecasts
+from tests.engines.processes.test_properties import Forecasts
 
 OPTIMA = [("classic_soc", "classic", 73), *(("ds3_soc", *each) for each in RADIO_OPTIMA.items())]
 

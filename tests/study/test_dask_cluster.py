@@ -10,7 +10,8 @@ from distributed import LocalCluster
 
 import soc_sim
 from soc_sim import InputError
-from soc_sim.study.runner import RunOptions, Watcher, run_study
+from soc_sim.api.outputs import run_study
+from soc_sim.study.runner import RunOptions, Watcher
 from soc_sim.study.study import load_study
 from tests.builders import ROOT
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import soc_sim
-from soc_sim.plugins import libraries
+from soc_sim.study.plugins import libraries
 from soc_sim.study.study import load_study
 from tests.builders import ROOT
 from tests.studies import chain, platform

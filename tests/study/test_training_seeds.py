@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import soc_sim
-from soc_sim.results.statistics import compare
+from soc_sim.comparison.statistics import compare
 from tests.builders import poisson
 
 

@@ -9,7 +9,6 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from soc_sim.interface import Task, View
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import Count, NonNegative, Positive, PositiveCount
 from soc_sim.schedulers.learned.agents.graph_policy import (
@@ -22,6 +21,7 @@ from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.layers import mlp, sum_by
 from soc_sim.schedulers.learned.policy import Policy
 from soc_sim.schedulers.learned.training.rollout import Episode, mean_jet
+from soc_sim.scheduling.interface import Task, View
 
 LEVELS = 8
 _WIDTH = 8

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from soc_sim.interface import Assign, Duplicate, Resource, Task, View
 from soc_sim.model.fields import AnyCase
 from soc_sim.schedulers.learned.graph_features import STATUS_CODES, GraphFeatures, time_scale
 from soc_sim.schedulers.learned.layers import Standardise
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
+from soc_sim.scheduling.interface import Assign, Duplicate, Resource, Task, View
 
 PAPER_INPUTS = 6
 RICH_INPUTS = 11

@@ -10,7 +10,6 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from soc_sim.interface import Task, View
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import AnyCase, Count, NonNegative, Positive, PositiveCount
 from soc_sim.schedulers.heuristics.deft import deft_choice
@@ -25,6 +24,7 @@ from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.layers import mlp, sum_by
 from soc_sim.schedulers.learned.policy import Policy
 from soc_sim.schedulers.learned.training.rollout import Episode, mean_jet
+from soc_sim.scheduling.interface import Task, View
 
 
 class MasaRecipe(GraphRecipe):

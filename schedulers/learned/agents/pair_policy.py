@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from soc_sim.errors import InputError
 from soc_sim.formats.experiment import plain_value
-from soc_sim.interface import Assign, View
 from soc_sim.model.fields import Count, NonNegative, Positive, PositiveCount
 from soc_sim.schedulers.learned.agents.decima import decima_returns
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
@@ -19,6 +18,7 @@ from soc_sim.schedulers.learned.graph_observation import GraphEncoder
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
 from soc_sim.schedulers.planning import unassigned_tasks
+from soc_sim.scheduling.interface import Assign, View
 
 Arrays = dict[str, np.ndarray]
 

@@ -8,13 +8,13 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from soc_sim.interface import Assign, Task, View
 from soc_sim.model.fields import Count, Positive, PositiveCount
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.agents.socrates import ClockDiscountRecipe, socrates_returns
 from soc_sim.schedulers.learned.graph_features import PE_FEATURES, pe_features, time_scale
 from soc_sim.schedulers.learned.layers import MASKED, mlp
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
+from soc_sim.scheduling.interface import Assign, Task, View
 
 _WIDTH = 32
 _TASK_INPUTS = 5

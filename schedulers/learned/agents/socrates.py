@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from soc_sim.errors import InputError, some
-from soc_sim.interface import Assign, Job, Task, View
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import AnyCase, Count, NonNegative, Positive, PositiveCount
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
@@ -25,6 +24,7 @@ from soc_sim.schedulers.learned.graph_features import (
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
 from soc_sim.schedulers.learned.training.rollout import Episode
+from soc_sim.scheduling.interface import Assign, Job, Task, View
 
 TRUNK = (512, 256)
 _ASKED, _WAITING, _PARENTS_LEFT, _FIRST_PE = range(len(STATUSES), len(STATUSES) + 4)

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
 
-from soc_sim.jit import compiled
 from soc_sim.model.batch import Batch
 from soc_sim.schedulers.learned.layers import Standardise
+from soc_sim.support.jit import compiled
 
 NO_TASK = -1
 _LOOK_AHEAD = 3

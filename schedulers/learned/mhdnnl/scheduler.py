@@ -10,7 +10,6 @@ import torch
 from pydantic import Field
 
 from soc_sim.errors import InputError
-from soc_sim.interface import Assign, Event, JobAdmitted, View
 from soc_sim.model.batch import Batch
 from soc_sim.model.cloud.scenario import CloudScenario
 from soc_sim.model.fields import SEED_LIMIT, Count, Positive, PositiveCount
@@ -20,6 +19,7 @@ from soc_sim.schedulers.learned.mhdnnl.networks import NO_TASK, MhdnnlNetworks, 
 from soc_sim.schedulers.learned.training.trainer import Trainer
 from soc_sim.schedulers.planning import admitted_jobs, under_load
 from soc_sim.schedulers.training import VALIDATION_SEEDS, Recipe
+from soc_sim.scheduling.interface import Assign, Event, JobAdmitted, View
 
 _VALIDATION_BATCHES = 100
 # Labels that stay near the networks' own plans are ones that they can learn.

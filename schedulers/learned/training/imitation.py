@@ -10,13 +10,13 @@ from scipy.special import softmax
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from soc_sim.interface import Scheduler, View
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.learned.expert import EXPERT_OPTIONS, Expert
 from soc_sim.schedulers.learned.layers import MASKED
 from soc_sim.schedulers.learned.policy import Decision, Policy, Teacher
 from soc_sim.schedulers.learned.training.ppo import Minibatch
+from soc_sim.scheduling.interface import Scheduler, View
 
 # A PE that takes twice as long is 2⁸ times less likely.
 _SHARPNESS = 8

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soc_sim.engine.simulation import Simulation
-from soc_sim.garbage import fewer_collections
-from soc_sim.interface import Job, JobAdmitted, JobFinished, Task, TaskFinished, TaskReady
+from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.schedulers.learned.policy import (
     Policy,
@@ -19,6 +17,15 @@ from soc_sim.schedulers.learned.policy import (
     fill_scores,
     run_policy,
 )
+from soc_sim.scheduling.interface import (
+    Job,
+    JobAdmitted,
+    JobFinished,
+    Task,
+    TaskFinished,
+    TaskReady,
+)
+from soc_sim.support.garbage import fewer_collections
 
 
 class EpisodeConfig(NamedTuple):

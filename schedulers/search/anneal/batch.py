@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from soc_sim.jit import compiled
 from soc_sim.model.batch import Batch, smallest_batch
 from soc_sim.model.batch_timer import BatchProblem, batch_cost, count_in, first_sharers
+from soc_sim.support.jit import compiled
 
 # As shares of the starting cost, for each task.
 _FIRST_TEMPERATURE = 0.4

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from soc_sim.jit import inlined, kernel, unsigned
 from soc_sim.schedulers.search.timer import NONE, TWINS, Plan, Problem, Timer, delivery, time_plan
+from soc_sim.support.jit import inlined, kernel, unsigned
 
 _signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 

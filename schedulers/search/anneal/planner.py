@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from soc_sim.interface import Execution, Job, Task, View
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.ranks import PerGraph
 from soc_sim.schedulers.search.anneal.plans import Search
@@ -14,6 +13,7 @@ from soc_sim.schedulers.search.anneal.starts import Starts, list_rules
 from soc_sim.schedulers.search.energy import ticks_per_joule
 from soc_sim.schedulers.search.problem import ProblemBuilder
 from soc_sim.schedulers.search.timer import NONE, Plan, Problem
+from soc_sim.scheduling.interface import Execution, Job, Task, View
 
 # Keeps the search for a huge job to some seconds.
 _MOST_PLACEMENTS = 6e8

@@ -11,17 +11,6 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from soc_sim.interface import (
-    Action,
-    Assign,
-    Event,
-    Job,
-    JobAdmitted,
-    Resource,
-    Task,
-    TaskFinished,
-    View,
-)
 from soc_sim.model.batch import Batch
 from soc_sim.model.fields import Count
 from soc_sim.model.graph import Graph
@@ -42,6 +31,17 @@ from soc_sim.schedulers.search.anneal.batch import (
 from soc_sim.schedulers.search.anneal.planner import Planner
 from soc_sim.schedulers.search.anneal.plans import compile_kernel
 from soc_sim.schedulers.search.energy import EnergyWeight, check_energy_weight
+from soc_sim.scheduling.interface import (
+    Action,
+    Assign,
+    Event,
+    Job,
+    JobAdmitted,
+    Resource,
+    Task,
+    TaskFinished,
+    View,
+)
 
 # In typical run times, for a plan of up to `_USUAL_PLAN` tasks; a larger plan gets more.
 _TOLERATED_DRIFT = 0.25

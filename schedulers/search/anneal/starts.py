@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soc_sim.interface import Job, Task, View
-from soc_sim.jit import compiled, unsigned
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.cpop import cpop_plan
 from soc_sim.schedulers.heuristics.peft import peft_tables
 from soc_sim.schedulers.heuristics.ranks import task_order, upward_rank_order
 from soc_sim.schedulers.search.timer import NONE, TWINS, Plan, Problem, blank_plan, inputs_at
+from soc_sim.scheduling.interface import Job, Task, View
+from soc_sim.support.jit import compiled, unsigned
 
 # A list scheduler that adds this much of a run time to the finish leans towards fast PEs.
 _LEANINGS = (0.0, 0.5, 1.5, 4.0)

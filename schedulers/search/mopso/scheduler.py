@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from soc_sim.interface import Assign, Event, Job, JobAdmitted, View
 from soc_sim.model.batch import Batch, smallest_batch
 from soc_sim.model.fields import AnyCase, PositiveCount
 from soc_sim.schedulers.heuristics.ranks import PerGraph, upward_rank_order
@@ -18,6 +17,7 @@ from soc_sim.schedulers.search.energy import EnergyWeight, check_energy_weight, 
 from soc_sim.schedulers.search.mopso.swarm import Front, pareto_front
 from soc_sim.schedulers.search.problem import ProblemBuilder, assignments, smallest_problem
 from soc_sim.schedulers.search.timer import blank_plan, evaluate, evaluate_pins, new_timer
+from soc_sim.scheduling.interface import Assign, Event, Job, JobAdmitted, View
 
 Size = Annotated[PositiveCount, Field(le=100_000)]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from soc_sim.jit import compiled
 from soc_sim.model.batch import Batch
 from soc_sim.model.batch_timer import BatchProblem, batch_cost, count_in, first_sharers
 from soc_sim.model.cloud.bounds import batch_bound
 from soc_sim.schedulers.search.anneal.batch import best_assignment, default_moves
+from soc_sim.support.jit import compiled
 
 _TASK_VISITS_PER_SECOND = 3e8
 

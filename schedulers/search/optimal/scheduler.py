@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from soc_sim.errors import InputError
-from soc_sim.interface import Assign, Event, Job, JobAdmitted, View
 from soc_sim.model.fields import Positive
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.planning import admitted_jobs, complete_greedily, joined_midway, under_load
@@ -14,6 +13,7 @@ from soc_sim.schedulers.search.anneal.plans import Search, compile_kernel
 from soc_sim.schedulers.search.optimal.batch import solve_batch
 from soc_sim.schedulers.search.optimal.job import solve_job
 from soc_sim.schedulers.search.problem import assignments
+from soc_sim.scheduling.interface import Assign, Event, Job, JobAdmitted, View
 
 MOST_TASKS = 500
 # The plan for an empty chip is a poor start on a busy one.

@@ -64,7 +64,7 @@ def load_bound(times: np.ndarray, at_least: float = 0.0) -> float:
     edges = is_edge.nonzero()[0]
     by_type, counts = times.take(edges[:-1], axis=1), edges[1:] - edges[:-1]
     arrays = by_type, counts, np.full(len(counts), 1 / times.shape[1]), np.zeros(len(counts))
-    if by_type.size > _WORTH_LOADING_NUMBA or "soc_sim.jit" in sys.modules:
+    if by_type.size > _WORTH_LOADING_NUMBA or "soc_sim.support.jit" in sys.modules:
         return float(_compiled_rounds()(float(at_least), *arrays))
     return float(_weight_rounds(at_least, *(array.tolist() for array in arrays)))
 
@@ -100,6 +100,6 @@ def _weight_rounds(at_least: float, times: Any, counts: Any, weights: Any, loads
 
 @cache
 def _compiled_rounds() -> Callable[..., float]:
-    from soc_sim.jit import kernel
+    from soc_sim.support.jit import kernel
 
     return kernel(_weight_rounds)

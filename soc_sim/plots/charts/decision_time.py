@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from soc_sim.comparison.statistics import intervals
 from soc_sim.errors import some
 from soc_sim.plots.charts.curve_data import seeds_note
 from soc_sim.plots.charts.labels import label_points
@@ -24,7 +25,6 @@ from soc_sim.plots.charts.panels import (
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.size import Size
 from soc_sim.plots.style import ALARM, shade
-from soc_sim.results.statistics import intervals
 
 _MOST_NAMED_OFF = 30
 # A few hopeless schedulers would flatten the differences that matter.

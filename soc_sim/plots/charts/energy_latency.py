@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from soc_sim.comparison.statistics import intervals
 from soc_sim.plots.charts.curve_data import seeds_note
 from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
@@ -25,7 +26,6 @@ from soc_sim.plots.charts.panels import (
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis, spread
 from soc_sim.plots.size import Size
 from soc_sim.plots.style import ALARM, joule_multiple, shade
-from soc_sim.results.statistics import intervals
 
 _MOST_POINTS = 300
 _MOST_LABELS = 30

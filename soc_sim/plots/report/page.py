@@ -9,6 +9,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from soc_sim.comparison.tables import Table
 from soc_sim.errors import counted
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.report.charts import breakdown_data, curve_data, scheduler_data, swept_curves
@@ -18,7 +19,6 @@ from soc_sim.plots.report.sizing import Designs, answer, best_first, bounds, dec
 from soc_sim.plots.report.tables import cut, page_table, tone
 from soc_sim.plots.report.timeline import packed_timeline
 from soc_sim.plots.timeline.schedule import Schedule
-from soc_sim.results.tables import Table
 from soc_sim.results.wording import unit_symbol
 
 # Timelines get what the rest of the page leaves of this.

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from soc_sim.comparison.tables import too_short
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.report.tables import cut
-from soc_sim.results.tables import too_short
 
 _MOST_EXAMPLES = 12
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from soc_sim.comparison.designs import MEETS
 from soc_sim.plots.charts.curve_data import Curves, means_of, seeds_note
 from soc_sim.plots.charts.study_runs import Group, StudyRuns, needs_log_axis, spread
 from soc_sim.plots.report.labels import plotly_text
 from soc_sim.plots.report.sizing import Designs
-from soc_sim.results.designs import MEETS
 
 _MOST_DESIGNS = 1_000
 _MOST_PANELS = 9

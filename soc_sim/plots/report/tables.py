@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from soc_sim.comparison.designs import MEETS
+from soc_sim.comparison.tables import Table
 from soc_sim.plots.charts.study_runs import StudyRuns
-from soc_sim.results.designs import MEETS
 from soc_sim.results.metrics import describe
-from soc_sim.results.tables import Table
 
 _MOST_ROWS = 500
 _MOST_TABLE_CHARACTERS = 100_000

@@ -9,9 +9,9 @@ from itertools import islice
 from random import Random
 from typing import Any
 
+from soc_sim.comparison.designs import Merit
 from soc_sim.formats.axes import Axis
 from soc_sim.formats.experiment import Indices
-from soc_sim.results.designs import Merit
 
 # Fixed, so that the points tried do not depend on the number of workers.
 ROUND = 10

@@ -9,15 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from soc_sim.comparison.designs import HOPELESS, MEETS, Design, Merit, conditions, designs, merit
+from soc_sim.comparison.statistics import compare
 from soc_sim.errors import InputError
 from soc_sim.formats.documents import load_platform
 from soc_sim.formats.experiment import Indices
 from soc_sim.model.chip.platform import Platform
-from soc_sim.results.designs import HOPELESS, MEETS, Design, Merit, conditions, designs, merit
-from soc_sim.results.statistics import compare
 from soc_sim.study.design_search.explorer import explore
-from soc_sim.study.outputs import table_rows
-from soc_sim.study.store import Store
+from soc_sim.study.store import Store, table_rows
 from soc_sim.study.study import PlannedRun, Study
 from soc_sim.study.worker import FinishedRun
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from soc_sim.analysis.drawing import usual_figures
-from soc_sim.plots.charts.settings import Settings
-from soc_sim.study import outputs
+from soc_sim.api import outputs
+from soc_sim.comparison.settings import Settings
+from soc_sim.plots.drawing import usual_figures
 from tests.plots.artists import words
 from tests.studies import GAP, chain, hot_platform, study, workload
 

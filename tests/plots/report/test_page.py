@@ -4,9 +4,9 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from soc_sim.analysis import report
 from soc_sim.plots.report import page as page_of_report
 from soc_sim.plots.report import tables
+from soc_sim.plots.report import writing as report
 from soc_sim.plots.style import PALETTE
 from tests.plots.report.pages import plotted, point_at_longest_task
 from tests.studies import (
@@ -177,7 +177,8 @@ def test_the_command_writes_into_the_folder_unless_told_otherwise(cli, swept, tm
 
 
 def test_only_the_report_imports_plotly():
-    modules = "soc_sim.api, soc_sim.cli.plot, soc_sim.analysis.drawing, soc_sim.analysis.perfetto"
+    modules = "soc_sim.api, soc_sim.cli.plot, soc_sim.plots.drawing"
+    modules += ", soc_sim.plots.timeline.perfetto_export"
     code = f"import sys, {modules}; sys.exit('plotly' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

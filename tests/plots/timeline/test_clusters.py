@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from soc_sim.analysis import drawing
+from soc_sim.plots import drawing
 from tests.plots.artists import drawn, spans, words
 from tests.studies import cloud_study
 

@@ -5,7 +5,7 @@ import pytest
 
 from soc_sim import InputError, simulate
 from soc_sim.api import scenario_of
-from soc_sim.engine.simulation import Simulation
+from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.schedulers.learned.agents.socrates import SocratesNetwork
 from soc_sim.schedulers.learned.policy import Decision
 from soc_sim.schedulers.learned.training.imitation import new_teacher

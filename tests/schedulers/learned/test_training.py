@@ -184,7 +184,9 @@ def test_each_bundled_file_was_made_by_its_experiments_recipe(setup):
 
 
 def test_without_the_extra_the_install_command_is_given(cli, monkeypatch):
-    monkeypatch.setattr("soc_sim.plugins.loader.find_spec", lambda n: n != "torch" and find_spec(n))
+    monkeypatch.setattr(
+        "soc_sim.study.plugins.loader.find_spec", lambda n: n != "torch" and find_spec(n)
+    )
     printed = cli("run", "demo")
     assert printed.status == 2
     assert 'pip install ".[learn]"' in printed.err

@@ -1,8 +1,8 @@
 """The choice of points, with a formula in place of simulations."""
 
+from soc_sim.comparison.designs import Merit
 from soc_sim.formats.axes import RangeAxis
 from soc_sim.formats.tree import Place, from_python
-from soc_sim.results.designs import Merit
 from soc_sim.study.design_search.explorer import explore
 
 

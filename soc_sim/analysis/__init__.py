@@ -1,1 +1,0 @@
-"""Reading a results folder, comparing its runs and choosing its figures."""

@@ -1,0 +1,76 @@
+"""A results folder, as users hold it. Only its pictures load the libraries that draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from soc_sim.api.one_run import Run
+from soc_sim.study.stored.folder import ResultsFolder, first_runs
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Results(ResultsFolder):
+    """Comes from `run()` or `load_results()`."""
+
+    def run(self, name: str) -> Run:
+        """The run with that id, or else that scheduler's first run."""
+        return Run(self.run_tables(name))
+
+    def plot_timeline(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        runs: Sequence[str] = (),
+        window: tuple[float, float] | None = None,
+        job: int | None = None,
+        colour_by: Literal["auto", "job", "app"] = "auto",
+        size: tuple[float, float] | None = None,
+    ) -> Figure:
+        """The runs' timelines, one above the other; by default, every scheduler's first."""
+        from soc_sim.plots.style import saved
+        from soc_sim.plots.timeline.figure import timeline
+        from soc_sim.plots.timeline.traces import schedule_of
+
+        names = [runs] if isinstance(runs, str) else runs or first_runs(self)
+        schedules = [schedule_of(self.run_tables(name)) for name in names]
+        figure = timeline(schedules, window=window, job=job, colour_by=colour_by, size=size)
+        return saved(figure, path)
+
+    def plot_metric(
+        self,
+        metric: str,
+        path: str | PathLike[str] | None = None,
+        *,
+        x: str | None = None,
+        runs: Sequence[str] = (),
+        window: tuple[float, float] | None = None,
+        app: str | None = None,
+        size: tuple[float, float] | None = None,
+    ) -> Figure:
+        """A metric of `compare()` against the swept path `x`, or else for each scheduler.
+
+        `metric` may also name one of the figures that `plot --help` lists. Those that are drawn
+        against time take `runs` and `window`, as a timeline does. `app` keeps to one
+        application's jobs, and `size` is the width and height in inches.
+        """
+        from soc_sim.plots.drawing import draw
+        from soc_sim.plots.style import saved
+
+        names = [runs] if isinstance(runs, str) else runs
+        return saved(draw(self, metric, x, names, window, app=app, size=size), path)
+
+    def report(self, path: str | PathLike[str] | None = None) -> Path:
+        """Writes one HTML file that works offline; by default, report.html in the folder."""
+        from soc_sim.plots.report.writing import write_report
+
+        file = self.folder / "report.html" if path is None else Path(path)
+        write_report(self, file)
+        return file
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.name!r}: {len(self.summary)} runs in {self.folder}>"

@@ -1,0 +1,1 @@
+"""Many runs side by side: statistics, designs, tables and the headline."""

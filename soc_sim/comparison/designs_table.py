@@ -1,0 +1,149 @@
+"""A sizing study's designs as a table for people: the best first, with the limits in view."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from soc_sim.comparison.chance import Chance
+from soc_sim.comparison.design_doubts import doubts, one_seed_doubt
+from soc_sim.comparison.designs import MEETS, Design, conditions, is_strained, merit, sizing_metrics
+from soc_sim.comparison.paths import short_names
+from soc_sim.comparison.tables import Table
+from soc_sim.formats.experiment import Experiment
+from soc_sim.model.sizing import Limit, Sizing
+from soc_sim.results.metrics import describe
+from soc_sim.results.wording import all_of, number
+
+_MOST_FAILURES_TOLD = 3
+
+
+def designs_table(
+    table: pd.DataFrame,
+    checks: pd.DataFrame,
+    experiment: Experiment,
+    sizing: Sizing,
+    unit: str,
+    chance: Chance | None,
+) -> Table:
+    """`checks` has the designs that a search ran again on fresh seeds."""
+    names = {**short_names(experiment.swept), "scheduler": "scheduler"}
+    wording, fixed = _Wording(names, sizing, unit), conditions(experiment.varied, sizing)
+    metrics = [n for n in sizing_metrics(sizing) if n not in names and table[n].notna().any()]
+    ranked = _ranked(table.to_dict("records"), fixed, sizing)
+    rows = [
+        [*(str(design[k]) for k in names), *(number(design[m]) for m in metrics), _marks(design)]
+        for design in ranked
+    ]
+    winners, notes = [design for design in ranked if design["best"]], []
+    for design in winners:
+        doubt = doubts(design, ranked, fixed, sizing)
+        notes += [wording.best(design, doubt), *_end_of_range(design, experiment, wording)]
+    if len(winners) < (len(table[fixed].drop_duplicates()) if fixed else 1):
+        which = "No design that was tried" if sizing.search else "No design"
+        notes.append(f"{which} meets the constraints{' in the other cases' * bool(winners)}.")
+    if doubt := one_seed_doubt(chance, checks):
+        notes.append(doubt)
+    if sizing.search:
+        notes += _confirmations(ranked, checks.to_dict("records"), wording)
+        notes.append(
+            _extent(len({tuple(d[k] for k in experiment.swept) for d in ranked}), experiment)
+        )
+    if not sizing.allow_overload and any(map(is_strained, ranked)):
+        notes.append(
+            "A design that is overloaded or pauses its source is kept off the Pareto front."
+        )
+    if table["within_noise"].any():
+        notes.append("~ marks a limit inside the mean's 95% interval; more seeds would settle it.")
+    titles = [describe(name).label(unit) + _limit(sizing.constraints.get(name)) for name in metrics]
+    return Table("Designs", [*names.values(), *titles, "note"], rows, len(names), notes)
+
+
+@dataclass(frozen=True)
+class _Wording:
+    names: Mapping[str, str]
+    """The short names of the columns that identify a design."""
+    sizing: Sizing
+    unit: str
+
+    def choice(self, design: Design) -> str:
+        return ", ".join(f"{name} {design[key]}" for key, name in self.names.items())
+
+    def best(self, design: Design, doubt: str) -> str:
+        objective, figure = self.sizing.objective, ""
+        if objective not in self.names:
+            figure = f"; {describe(objective).label(self.unit)} {number(design[objective])}"
+        return f"Best design: {self.choice(design)}{figure}{f' (but {doubt})' * bool(doubt)}."
+
+    def both_figures(self, design: Design, again: Design) -> str:
+        metrics = dict.fromkeys([self.sizing.objective, *self.sizing.constraints])
+        return "".join(
+            f"; {describe(name).label(self.unit)} {number(again[name])},"
+            f" against {number(design[name])} in the search"
+            for name in metrics
+            if name in again and name not in (*self.names, "area")
+        )
+
+
+def _ranked(designs: Sequence[Design], fixed: Sequence[str], sizing: Sizing) -> list[Design]:
+    """Each condition's best, and then the rest of each condition's, by merit."""
+    cases: dict[tuple[object, ...], int] = {}
+
+    def rank(design: Design) -> tuple[object, ...]:
+        case = cases.setdefault(tuple(design[name] for name in fixed), len(cases))
+        return not design["best"], case, merit(design, sizing)
+
+    return sorted(designs, key=rank)
+
+
+def _marks(design: Design) -> str:
+    verdict = design["verdict"] + " ~" * design["within_noise"] + _but(design)
+    return ", ".join([verdict, *["Pareto"] * design["pareto"], *["BEST"] * design["best"]])
+
+
+def _but(design: Design) -> str:
+    link = "but" if design["verdict"] == MEETS else "and"
+    return f" ({link} {design['caveat']})" if design["caveat"] else ""
+
+
+def _limit(limit: Limit | None) -> str:
+    sides = {"at least": limit.at_least, "at most": limit.at_most} if limit else {}
+    words = ", ".join(f"{side} {value:.12g}" for side, value in sides.items() if value is not None)
+    return f" ({words})" if words else ""
+
+
+def _end_of_range(best: Design, experiment: Experiment, wording: _Wording) -> list[str]:
+    objective = wording.sizing.objective
+    ends = experiment.axes[objective].ends if objective in experiment.axes else None
+    if not ends or best[objective] != ends[wording.sizing.sign < 0]:
+        return []
+    value = f"{wording.names[objective]} {best[objective]}"
+    return [f"{value} is the end of the swept range, so the true best may lie beyond it."]
+
+
+def _confirmations(
+    designs: Sequence[Design], checks: Sequence[Design], wording: _Wording
+) -> list[str]:
+    searched = {wording.choice(design): design for design in designs}
+    failures = [check for check in checks if check["verdict"] != MEETS]
+    passes = [check for check in checks if check["verdict"] == MEETS]
+    notes = []
+    for check in passes + failures[:_MOST_FAILURES_TOLD]:
+        choice = wording.choice(check)
+        outcome = "Confirmed" if check["verdict"] == MEETS else f"Rejected ({check['verdict']})"
+        figures = wording.both_figures(searched[choice], check)
+        notes.append(f"{outcome} on {len(check['seeds'].split())} fresh seeds: {choice}{figures}.")
+    if (untold := len(failures) - _MOST_FAILURES_TOLD) > 0:
+        notes.append(f"Fresh seeds rejected {untold} more; see confirmation.csv.")
+    return notes
+
+
+def _extent(tried: int, experiment: Experiment) -> str:
+    if tried == experiment.size:
+        return (
+            f"The search tried {all_of(tried)} points."
+            if tried > 1
+            else "The search tried the only point."
+        )
+    share = f"it tried {tried:,} of {experiment.size:,} points"
+    return f"The search was not exhaustive: {share}, so a better design may exist."

@@ -1,0 +1,274 @@
+"""The comparison laid out for people, as text cells that any medium can show."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress
+from typing import Any
+
+import pandas as pd
+
+from soc_sim.comparison.paths import short_names
+from soc_sim.comparison.pool import Pool
+from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK
+from soc_sim.results.metrics import LATENCY_PART_METRICS, TRAINING_SEED, UNTRAINED, describe
+from soc_sim.results.overload import TOO_SHORT
+from soc_sim.results.wording import all_of, number
+
+WITHIN_NOISE = "~"
+COMPILED = "(compiled)"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    labels: int
+    """How many of the first columns name the row, rather than hold figures."""
+    notes: list[str]
+
+
+def key_text(value: object) -> str:
+    """A row that holds for every value of a swept path has none."""
+    return "any" if pd.isna(value) else str(value)
+
+
+def comparison_table(
+    comparison: pd.DataFrame,
+    summary: pd.DataFrame,
+    swept: Sequence[str],
+    metrics: Sequence[str],
+    pool: Pool | None = None,
+) -> Table:
+    """The first metric leads, with its difference from the baseline, and sorts the schedulers."""
+    keys = [*swept, "scheduler"]
+    figures = _by_row(comparison, keys, metrics)
+    paired = any(_difference(each) for key, each in figures.items() if key[-1] == metrics[0])
+    header = [*short_names(swept).values(), "scheduler"]
+    header += [describe(metric).label(time_unit(summary)) for metric in metrics]
+    if paired:
+        header.insert(len(keys) + 1, f"vs {comparison['baseline'].iloc[0]}")
+    rows = []
+    compiled = set()
+    if mixes_engines(summary):
+        compiled = set(_rows(summary[summary["engine"] == "compiled"], keys))
+    remarks: dict[tuple[Any, ...], list[list[str]]] = {}
+    for key, words in zip(_rows(summary, keys), _remarks(summary), strict=True):
+        remarks.setdefault(key, []).append(words)
+    comparable = not (metrics[0].endswith(WALL_CLOCK) and mixes_engines(summary))
+    for key in _best_first(list(remarks), figures, metrics[0]) if comparable else remarks:
+        runs = remarks[key]
+        cells = [_mean(figures.get((*key, metric)), len(runs)) for metric in metrics]
+        if key in compiled:
+            cells = [
+                f"{cell} {COMPILED}" if metric.endswith(WALL_CLOCK) else cell
+                for metric, cell in zip(metrics, cells, strict=True)
+            ]
+        if paired:
+            cells.insert(1, _difference(figures.get((*key, metrics[0]))))
+        rows.append([*map(key_text, key), *cells, _remark(runs)])
+    if pool:
+        notes = _pooled_notes(comparison, summary, pool, paired)
+    else:
+        notes = _interval_notes(comparison, summary["seed"].nunique(), paired)
+        if TRAINING_SEED in summary:
+            notes = [note for note in notes if "no intervals" not in note]
+            notes.append("Where there are several trainings, the intervals cover their spread too.")
+    if "overloaded" in summary and summary["overloaded"].eq(True).any():
+        notes.append("Overloaded: the system cannot keep up, and JET alone hides that.")
+    if too_short(summary).any():
+        notes.append(f"{TOO_SHORT.capitalize()}: the backlog grew, and more jobs would show why.")
+    notes += pause_notes(summary)
+    if mixes_engines(summary) and any(metric.endswith(WALL_CLOCK) for metric in metrics):
+        notes.append("Times in seconds come from two engines; 'engine: simpy' makes them alike.")
+    if "trained_on" in summary:
+        notes += _training_notes(summary[summary["trained_on"] != ""])
+    if "verdict" in summary:
+        notes += _verdicts(summary[summary["verdict"] != ""])
+    if not any(row[-1] for row in rows):
+        return Table("Comparison", header, [row[:-1] for row in rows], len(keys), notes)
+    return Table("Comparison", [*header, "note"], rows, len(keys), notes)
+
+
+def figures_table(
+    title: str, comparison: pd.DataFrame, by: Sequence[str], metrics: Sequence[str], unit: str
+) -> Table:
+    keys = [*by, "scheduler"]
+    figures = _by_row(comparison, keys, metrics)
+    header = [*short_names(by).values(), "scheduler"]
+    on_clusters = bool((comparison["metric"] == "cost").any())
+    header += [describe(metric, on_clusters).label(unit) for metric in metrics]
+    runs = comparison["runs" if "runs" in comparison else "seeds"].max()
+    rows = [
+        [*map(key_text, key), *(_mean(figures.get((*key, metric)), runs) for metric in metrics)]
+        for key in _best_first(sorted_like(comparison, keys), figures, metrics[0])
+    ]
+    return Table(title, header, rows, len(keys), [])
+
+
+def breakdown_table(comparison: pd.DataFrame, by: Sequence[str], unit: str) -> Table:
+    title = "Where the latency goes, along each job's deciding chain"
+    return figures_table(title, comparison, by, ["mean_latency", *LATENCY_PART_METRICS], unit)
+
+
+def sorted_like(frame: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Any, ...]]:
+    """The distinct rows of `keys`, grouped from the left, values in order of appearance."""
+    rows = list(dict.fromkeys(_rows(frame, keys)))
+    ranks = [{value: rank for rank, value in enumerate(frame[key].unique())} for key in keys]
+    return sorted(rows, key=lambda row: [rank[v] for rank, v in zip(ranks, row, strict=True)])
+
+
+def _best_first(
+    keys: list[tuple[Any, ...]], figures: dict[tuple[Any, ...], dict[str, Any]], metric: str
+) -> list[tuple[Any, ...]]:
+    """Within each sweep point. A mean that lacks some runs may flatter, so it comes after."""
+    points = {point: rank for rank, point in enumerate(dict.fromkeys(key[:-1] for key in keys))}
+    sign = describe(metric).sign
+
+    def place(key: tuple[Any, ...]) -> tuple[int, int, float]:
+        figure = figures.get((*key, metric), {})
+        runs = figure.get("runs", figure.get("seeds", 0))
+        return points[key[:-1]], -runs, sign * figure["mean"] if runs else 0
+
+    return sorted(keys, key=place)
+
+
+def too_short(runs: pd.DataFrame) -> pd.Series:
+    """For each run, whether it ended before an overload could be told from chance."""
+    symptoms = runs.get("overload", pd.Series("", runs.index))
+    return symptoms.astype(str).str.startswith(TOO_SHORT)
+
+
+def pause_notes(summary: pd.DataFrame) -> list[str]:
+    if (
+        "miss_rate" not in summary
+        or not summary["paused_share"][summary["miss_rate"].notna()].any()
+    ):
+        return []
+    return ["Pauses moved the deadlines, which hides misses; 'when_full: wait' keeps them fixed."]
+
+
+def mixes_engines(runs: pd.DataFrame) -> bool:
+    """If so, their wall-clock times cannot be set against each other."""
+    return "engine" in runs and runs.loc[runs["status"] == "ok", "engine"].nunique() > 1
+
+
+def is_on_clusters(summary: pd.DataFrame) -> bool:
+    return "cost" in summary and bool(summary["cost"].notna().any())
+
+
+def time_unit(summary: pd.DataFrame) -> str:
+    return str(next((unit for unit in summary.get("time_unit", ()) if unit), ""))
+
+
+def _by_row(
+    comparison: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str]
+) -> dict[tuple[Any, ...], dict[str, Any]]:
+    shown = comparison[comparison["metric"].isin(metrics)]
+    figures = [name for name in shown if name not in keys]
+    records = (dict(zip(figures, row, strict=True)) for row in _rows(shown, figures))
+    return dict(zip(_rows(shown, [*keys, "metric"]), records, strict=True))
+
+
+def _rows(frame: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    return zip(*(frame[name].tolist() for name in columns), strict=True)
+
+
+def _mean(figure: dict[str, Any] | None, runs: int) -> str:
+    if not figure:
+        return "-"
+    text = number(figure["mean"], figure["ci95"])
+    if figure["metric"] == "bound_gap" and figure["seeds"]:
+        text = _percent(figure["mean"], figure["ci95"])
+    counted = figure.get("runs", figure["seeds"])
+    return f"{text} (n={counted})" if 0 < counted < runs else text
+
+
+def _percent(share: float, ci95: float) -> str:
+    return f"{share:+.1%}" + ("" if math.isnan(ci95) else f" ± {ci95:.1%}")
+
+
+def _difference(figure: dict[str, Any] | None) -> str:
+    if not figure or math.isnan(figure["difference"]):
+        return ""
+    difference, ci95, base = (figure[k] for k in ("difference", "difference_ci95", "baseline_mean"))
+    if not any(abs(each) > ROUNDING * abs(base) for each in (difference, ci95)):
+        return "same"
+    text = _percent(difference / base, ci95 / base) if base else number(difference, ci95, "+")
+    return f"{text} {WITHIN_NOISE}" if figure["within_noise"] is True else text
+
+
+def _interval_notes(comparison: pd.DataFrame, seeds: int, paired: bool) -> list[str]:
+    if seeds == 1:
+        return ["One seed, so no intervals."]
+    timed = comparison["metric"].astype(str).str.endswith(WALL_CLOCK)
+    sampled = comparison.loc[~timed & (comparison["seeds"] > 1), "ci95"].notna()
+    if len(sampled) and not sampled.any():
+        every = all_of(seeds).capitalize()
+        return [f"{every} seeds gave the same results, so those have no intervals."]
+    notes = [f"Means over {seeds} seeds, with 95% confidence intervals."]
+    if not sampled.all():
+        notes.append("A row that is the same on every seed has no intervals.")
+    if paired:
+        notes.append(f"Differences are paired by seed; {WITHIN_NOISE} marks one within noise.")
+    return notes
+
+
+def _pooled_notes(
+    comparison: pd.DataFrame, summary: pd.DataFrame, pool: Pool, paired: bool
+) -> list[str]:
+    timed = comparison["metric"].astype(str).str.endswith(WALL_CLOCK)
+    has_intervals = bool(comparison.loc[~timed, "ci95"].notna().any())
+    notes = [pool.note(summary, has_intervals)]
+    if paired and has_intervals:
+        notes.append(f"Differences are paired run by run; {WITHIN_NOISE} marks one within noise.")
+    return notes
+
+
+def _training_notes(runs: pd.DataFrame) -> list[str]:
+    labels: dict[str, list[str]] = {}
+    for label, setups in runs.groupby("scheduler", sort=False)["trained_on"].unique().items():
+        labels.setdefault(_training(list(setups)), []).append(label)
+    return [f"{', '.join(names)}: {training}." for training, names in labels.items()]
+
+
+def _training(setups: Sequence[str]) -> str:
+    if len(setups) > 1:
+        untrained = ", and some runs kept the untrained weights" * (UNTRAINED in setups)
+        return f"trained on several set-ups{untrained}; see trained_on in summary.csv"
+    if setups[0] == UNTRAINED:
+        return (
+            "the weights are the untrained ones; training found nothing better or had no iterations"
+        )
+    return f"trained on {setups[0]}"
+
+
+def _verdicts(runs: pd.DataFrame) -> list[str]:
+    """The weakest claim of each exact scheduler's runs."""
+    notes = []
+    for label, own in runs.groupby("scheduler", sort=False):
+        weakest = own.sort_values(["proved", "optimality_gap"], ascending=[True, False]).iloc[0]
+        scope = "" if own["verdict"].nunique() == 1 else " (its weakest run; see summary.csv)"
+        notes.append(f"{label}: {weakest['verdict']}{scope}.")
+    return notes
+
+
+def _remarks(summary: pd.DataFrame) -> list[list[str]]:
+    """For each run, what a reader should know of it."""
+    figures = summary.reindex(columns=["jobs_measured", "overloaded"])
+    flags = {
+        **{word: summary["status"].eq(word) for word in summary["status"].unique() if word != "ok"},
+        "no job after the warm-up": figures["jobs_measured"].eq(0),
+        "overloaded": figures["overloaded"].eq(True),
+        TOO_SHORT: too_short(summary),
+    }
+    return [list(compress(flags, run)) for run in zip(*flags.values(), strict=True)]
+
+
+def _remark(runs: Sequence[Sequence[str]]) -> str:
+    return ", ".join(
+        word if count == len(runs) else f"{word} in {count} of {len(runs)}"
+        for word, count in Counter(chain(*runs)).items()
+    )

@@ -1,0 +1,1 @@
+"""The two engines: `processes` is the model, on SimPy, and `compiled` gives the same, faster."""

@@ -1,0 +1,114 @@
+"""What a rule expects of the PEs. `engine.chip.forecast` is the same, written to be read."""
+
+from math import inf
+
+from soc_sim.engines.compiled.pes import inputs_at
+from soc_sim.engines.compiled.state import NOTHING, Chip, Live, Record
+from soc_sim.support.jit import inlined
+
+
+@inlined
+def _idle_from(live: Live, run: Record, pe: Record) -> float:
+    return live.tasks[pe.running].finish if pe.running else run.now
+
+
+@inlined
+def _free_before(live: Live, run: Record, pe: Record, slot: int) -> float:
+    ahead = live.tasks[slot].ahead
+    return live.tasks[ahead].finish if ahead else _idle_from(live, run, pe)
+
+
+@inlined
+def refresh(chip: Chip, live: Live, run: Record) -> None:
+    """Times each queue as far as its tasks' parents are timed, round after round."""
+    run.stale, run.decisions_since_refresh = False, 0
+    run.refreshes += 1
+    tasks, untimed = live.tasks, run.queued
+    for pe in live.pes:
+        pe.free, pe.replayed = run.now, pe.head
+        if pe.running:
+            pe.free = tasks[pe.running].finish = max(tasks[pe.running].finish, run.now)
+        slot = pe.head
+        while slot:
+            tasks[slot].finish = inf
+            slot = tasks[slot].behind
+    while untimed:
+        for pe in live.pes:
+            while pe.replayed:
+                task = tasks[pe.replayed]
+                begins = inputs_at(chip, live, task, task.pe, max(task.assigned, pe.free))
+                if begins == inf:
+                    break
+                task.start = begins
+                task.finish = pe.free = begins + chip.times[task.template, task.pe]
+                pe.replayed = task.behind
+                untimed -= 1
+
+
+@inlined
+def first_fit(
+    chip: Chip, live: Live, run: Record, task: Record, number: int, ready: float
+) -> tuple[float, int]:
+    """The earliest start on a PE that has a queue, and the queued task to go before."""
+    pe, tasks, duration = live.pes[number], live.tasks, chip.times[task.template, number]
+    ready = max(ready, _idle_from(live, run, pe))
+    if ready + duration == ready:
+        follower = _first_to_end_after(live, pe, ready)
+        if follower and tasks[follower].start < ready:
+            ready = tasks[follower].finish
+            follower = _first_to_end_after(live, pe, ready)
+        return ready, follower
+    if ready + duration <= tasks[pe.head].start:
+        return ready, pe.head
+    # Gaps only shrink between refreshes, so a long queue need not be searched twice.
+    known, lowest = live.no_fit[task.template, number], ready
+    if known[2] == run.refreshes and known[0] <= ready <= known[1]:
+        lowest = known[1]
+    begins, follower, slot = max(ready, pe.free), NOTHING, pe.tail
+    while slot != pe.head and tasks[slot].start >= lowest + duration:
+        opening = max(ready, tasks[tasks[slot].ahead].finish)
+        if opening + duration <= tasks[slot].start:
+            begins, follower = opening, slot
+        slot = tasks[slot].ahead
+    known[0], known[1], known[2] = ready, begins, run.refreshes
+    return begins, follower
+
+
+@inlined
+def _first_to_end_after(live: Live, pe: Record, time: float) -> int:
+    """From whichever end of the queue is nearer in time."""
+    tasks, slot = live.tasks, pe.tail
+    if tasks[slot].finish <= time:
+        return NOTHING
+    if time - tasks[pe.head].finish < tasks[slot].finish - time:
+        slot = pe.head
+        while tasks[slot].finish <= time:
+            slot = tasks[slot].behind
+    while slot != pe.head and tasks[tasks[slot].ahead].finish > time:
+        slot = tasks[slot].ahead
+    return slot
+
+
+@inlined
+def enqueue(chip: Chip, live: Live, run: Record, slot: int, follower: int) -> None:
+    tasks, task = live.tasks, live.tasks[slot]
+    pe = live.pes[task.pe]
+    task.ahead, task.behind = tasks[follower].ahead if follower else pe.tail, follower
+    if task.ahead:
+        tasks[task.ahead].behind = slot
+    else:
+        pe.head = slot
+    if follower:
+        tasks[follower].ahead = slot
+    else:
+        pe.tail = slot
+    run.queued += 1
+    # An early finish widens the gap before the head, whose rest now lies inside the queue.
+    run.refreshes += run.noisy and follower != NOTHING and task.ahead == NOTHING
+    free = _free_before(live, run, pe, slot) if follower else pe.free
+    task.start = inputs_at(chip, live, task, task.pe, max(task.assigned, free))
+    task.finish = task.start + chip.times[task.template, task.pe]
+    if follower == NOTHING:
+        pe.free = task.finish
+    elif task.finish > tasks[follower].start or tasks[follower].finish <= task.start:
+        run.stale = True

@@ -1,0 +1,160 @@
+"""A job's life: admission, its tasks becoming ready and finishing, and its rows in the record."""
+
+from math import nan
+
+import numpy as np
+
+from soc_sim.engines.compiled.late_binding import Policy
+from soc_sim.engines.compiled.pes import inputs_at, reconsider
+from soc_sim.engines.compiled.power import switch
+from soc_sim.engines.compiled.state import NOTHING, Chip, Live, Output, Record
+from soc_sim.model.fields import MAX_TASKS
+from soc_sim.results.record import NO_ROW
+from soc_sim.scheduling.list_rule import Order, When
+from soc_sim.support.jit import inlined
+
+
+@inlined
+def admit(
+    chip: Chip, live: Live, run: Record, policy: Policy, coming: Record, noise: np.ndarray
+) -> Record:
+    app = live.apps[coming.app]
+    number, size = app.free_job, app.end - app.first
+    if number == NOTHING:
+        number = np.uint32(run.job_slots)
+        live.jobs[number].first = run.task_slots
+        run.job_slots += 1
+        run.task_slots += size
+    job = live.jobs[number]
+    app.free_job, job.next = job.next, NOTHING
+    job.id, job.app, job.priority = run.offered, coming.app, coming.priority
+    job.admitted, job.tasks_left = run.now, size
+    for index in range(size):
+        task, template = live.tasks[job.first + index], chip.templates[app.first + index]
+        task.job, task.template, task.first = number, app.first + index, job.first
+        task.parents_left = template.end_input - template.first_input
+        task.sequence = job.id * MAX_TASKS + np.int64(index)
+        if run.noisy:
+            task.noise = noise[coming.first_noise + np.int64(index)]
+    if run.when != When.PE_IS_FREE or app.open_jobs < policy.open_jobs:
+        _open(chip, live, run, policy, job)
+    elif app.first_held == NOTHING:
+        app.first_held = app.last_held = number
+    else:
+        live.jobs[app.last_held].next = number
+        app.last_held = number
+    run.asked = True
+    return job
+
+
+@inlined
+def _open(chip: Chip, live: Live, run: Record, policy: Policy, job: Record) -> None:
+    app = live.apps[job.app]
+    app.open_jobs += 1
+    job.work = 0.0
+    for index in range(app.end - app.first):
+        if run.when == When.ADMITTED:
+            live.ready[run.ready] = job.first + chip.order[app.first + index]
+            run.ready += 1
+        elif not live.tasks[job.first + index].parents_left:
+            _make_ready(chip, live, run, job.first + index)
+        if run.when == When.PE_IS_FREE:
+            job.work += policy.least[app.first + index]
+
+
+@inlined
+def _make_ready(chip: Chip, live: Live, run: Record, slot: int) -> None:
+    task = live.tasks[slot]
+    template = chip.templates[task.template]
+    live.ready[run.ready] = slot
+    run.ready += 1
+    run.asked = True
+    task.key = -template.priority if run.order == Order.PRIORITY else 0.0
+    if run.when == When.PE_IS_FREE:
+        for row in range(template.first_candidate, template.end_candidate):
+            pe = chip.candidates[row]
+            live.inputs[slot, pe] = inputs_at(chip, live, task, pe, 0.0)
+
+
+@inlined
+def finish(chip: Chip, live: Live, run: Record, policy: Policy, out: Output, number: int) -> None:
+    pe = live.pes[number]
+    slot, task = pe.running, live.tasks[pe.running]
+    task.finish = run.now
+    switch(chip, live, run, task, False)
+    template = chip.templates[task.template]
+    for edge in range(template.first_output, template.end_output):
+        child_slot = task.first + chip.children[edge]
+        child = live.tasks[child_slot]
+        child.parents_left -= 1
+        if child.parents_left:
+            continue
+        if run.when != When.ADMITTED:
+            _make_ready(chip, live, run, child_slot)
+        elif live.pes[child.pe].head == child_slot and not live.pes[child.pe].running:
+            reconsider(chip, live, run, child.pe, True)
+    run.asked |= run.when == When.PE_IS_FREE
+    pe.running = NOTHING
+    if pe.head:
+        reconsider(chip, live, run, number, True)
+    else:
+        pe.free = run.now
+    job = live.jobs[task.job]
+    job.tasks_left -= 1
+    if not job.tasks_left:
+        _record(chip, live, run, out, job, slot)
+        _retire(chip, live, run, policy, task.job)
+
+
+@inlined
+def _retire(chip: Chip, live: Live, run: Record, policy: Policy, number: int) -> None:
+    job = live.jobs[number]
+    app = live.apps[job.app]
+    job.next, app.free_job = app.free_job, number
+    app.open_jobs -= 1
+    run.live -= 1
+    if not run.live:
+        run.occupied += run.now - run.occupied_since
+    if app.first_held:
+        held = live.jobs[app.first_held]
+        app.first_held = held.next
+        _open(chip, live, run, policy, held)
+
+
+@inlined
+def _record(chip: Chip, live: Live, run: Record, out: Output, job: Record, last: int) -> None:
+    app, base = live.apps[job.app], run.execution_rows
+    numbers, times = out.execution_numbers, out.execution_times
+    for index in range(app.end - app.first):
+        task, row = live.tasks[job.first + index], np.uint64(base) + index
+        numbers[0, row], numbers[1, row], numbers[2, row] = run.job_rows, index, task.pe
+        numbers[3, row] = base + task.cause if task.cause >= 0 else NO_ROW
+        times[0, row], times[1, row], times[2, row] = task.assigned, task.ready, task.transfer
+        times[3, row], times[4, row], times[5, row] = (task.start, task.finish, task.watts)
+    run.execution_rows += app.end - app.first
+    last_row = base + np.int64(last - job.first)
+    _record_job(
+        run, out, job.id, job.app, last_row, (job.arrival, job.admitted, run.now, job.deadline)
+    )
+
+
+@inlined
+def record_dropped(run: Record, out: Output, coming: Record) -> None:
+    times = (run.now, nan, nan, run.now + coming.deadline)
+    _record_job(run, out, run.offered, coming.app, NO_ROW, times)
+
+
+@inlined
+def _record_job(
+    run: Record,
+    out: Output,
+    job: int,
+    app: int,
+    last: int,
+    times: tuple[float, float, float, float],
+) -> None:
+    row, numbers = run.job_rows, out.job_numbers
+    numbers[0, row], numbers[1, row], numbers[2, row] = job, app, last
+    for column in range(4):
+        out.job_times[column, row] = times[column]
+    run.job_rows += 1

@@ -1,0 +1,117 @@
+"""The compiled event loop. It returns whenever it needs Python, and resumes where it was."""
+
+from enum import IntEnum
+from math import inf
+
+import numpy as np
+
+from soc_sim.engines.compiled.deciding import decide
+from soc_sim.engines.compiled.jobs import admit, finish, record_dropped
+from soc_sim.engines.compiled.late_binding import Policy
+from soc_sim.engines.compiled.pes import START, WAKE_UP, start
+from soc_sim.engines.compiled.state import NOTHING, Chip, Feed, Live, Output, Record
+from soc_sim.support.jit import inlined, kernel, unsigned
+
+
+class Need(IntEnum):
+    NONE = 0
+    """The run is over."""
+    READER = 1
+    JOBS = 2
+    SLOTS = 3
+
+
+class WhenFull(IntEnum):
+    WAIT = 0
+    DROP = 1
+    PAUSE = 2
+
+
+@kernel
+def run_until_needy(
+    chip: Chip,
+    live: Live,
+    policy: Policy,
+    feed: Feed,
+    out: Output,
+    rng: np.random.Generator,
+    most_rows: int,
+) -> int:
+    """Each pass does the first thing that is due, in the order that `engine.clock.Step` gives."""
+    run, events = live.run[0], live.events
+    while run.job_rows + run.execution_rows < most_rows:
+        event = events[max(run.events - 1, 0)]
+        next_event = event.time if run.events else inf
+        if next_event == run.now and event.rank < WAKE_UP:
+            run.events -= 1
+            if event.rank < START:
+                finish(chip, live, run, policy, out, unsigned(event.rank))
+            else:
+                start(chip, live, run, unsigned(event.rank - START))
+            continue
+        if run.next_job == len(feed.jobs) and not run.stream_ended:
+            return Need.JOBS
+        due, has_room = _next_due(run, feed), run.live < run.capacity
+        if due <= run.now and has_room:
+            coming = feed.jobs[run.next_job]
+            if not _has_slots(live, run, coming):
+                return Need.SLOTS
+            _let_in(chip, live, run, policy, feed, due)
+        elif next_event == run.now:
+            run.events -= 1
+            run.asked = True
+        elif run.asked:
+            if run.events + len(live.pes) >= len(events):
+                return Need.SLOTS
+            decide(chip, live, run, policy, rng)
+        elif due == inf and not run.live:
+            return Need.NONE
+        elif due <= run.now and run.when_full == WhenFull.DROP:
+            record_dropped(run, out, feed.jobs[run.next_job])
+            _take_job(run, run.now)
+        else:
+            # A job that must wait for a slot needs no event: it is let in when there is one.
+            arrives = has_room or run.when_full == WhenFull.DROP
+            run.now = min(next_event, due if arrives else inf)
+    return Need.READER
+
+
+@inlined
+def _next_due(run: Record, feed: Feed) -> float:
+    due = feed.jobs[run.next_job].due + run.lag if run.next_job < len(feed.jobs) else inf
+    return due if due < run.duration else inf
+
+
+@inlined
+def _has_slots(live: Live, run: Record, coming: Record) -> bool:
+    app = live.apps[coming.app]
+    tasks = run.task_slots + np.int64(app.end - app.first)
+    return app.free_job != NOTHING or (run.job_slots < len(live.jobs) and tasks <= len(live.tasks))
+
+
+@inlined
+def _let_in(chip: Chip, live: Live, run: Record, policy: Policy, feed: Feed, due: float) -> None:
+    if run.when_full == WhenFull.PAUSE and due < run.now:
+        run.source_end = min(run.now, run.duration)
+        run.lag += run.source_end - due
+        run.paused += run.source_end - due
+        if run.now >= run.duration:
+            run.duration = -inf
+            return
+        due = run.now
+    if run.offered >= run.warmup_jobs:
+        run.warmed_up = min(run.warmed_up, run.now)
+    if not run.live:
+        run.occupied_since = run.now
+    run.live += 1
+    coming = feed.jobs[run.next_job]
+    job = admit(chip, live, run, policy, coming, feed.noise)
+    job.arrival, job.deadline = due, due + coming.deadline
+    _take_job(run, due)
+
+
+@inlined
+def _take_job(run: Record, arrival: float) -> None:
+    run.source_end = arrival
+    run.offered += 1
+    run.next_job += 1

@@ -1,0 +1,110 @@
+"""What truly happens on the PEs. `engine.chip.pe` is the same, written to be read."""
+
+from math import inf
+
+from soc_sim.engines.compiled.power import switch
+from soc_sim.engines.compiled.state import NOTHING, Chip, Live, Record
+from soc_sim.model.ticks import HALF
+from soc_sim.support.jit import inlined
+
+# An event's rank is its step plus its PE, which orders an instant as `engine.clock.Step` does.
+FINISH, START, WAKE_UP = 0, 2**20, 2**21
+
+
+@inlined
+def add_event(live: Live, run: Record, time: float, rank: int) -> None:
+    events, place = live.events, run.events
+    while place and (
+        events[place - 1].time < time
+        or (events[place - 1].time == time and events[place - 1].rank < rank)
+    ):
+        events[place].time, events[place].rank = events[place - 1].time, events[place - 1].rank
+        place -= 1
+    events[place].time, events[place].rank = time, rank
+    run.events += 1
+
+
+@inlined
+def _cancel_event(live: Live, run: Record, rank: int) -> None:
+    events, found = live.events, False
+    run.events -= 1
+    for place in range(run.events):
+        found |= events[place].rank == rank
+        if found:
+            events[place].time, events[place].rank = events[place + 1].time, events[place + 1].rank
+
+
+@inlined
+def delivery(chip: Chip, live: Live, task: Record, edge: int, pe: int) -> float:
+    parent = live.tasks[task.first + chip.parents[edge]]
+    return parent.finish + chip.delays[edge, chip.routes[parent.pe, pe]]
+
+
+@inlined
+def inputs_at(chip: Chip, live: Live, task: Record, pe: int, floor: float) -> float:
+    template = chip.templates[task.template]
+    for edge in range(template.first_input, template.end_input):
+        floor = max(floor, delivery(chip, live, task, edge, pe))
+    return floor
+
+
+@inlined
+def _settle_inputs(chip: Chip, live: Live, task: Record) -> None:
+    template = chip.templates[task.template]
+    task.ready, task.transfer, task.cause = live.jobs[task.job].admitted, 0.0, -1
+    for edge in range(template.first_input, template.end_input):
+        time = delivery(chip, live, task, edge, task.pe)
+        if time >= task.ready:
+            task.ready, task.cause = time, chip.parents[edge]
+            task.transfer = time - live.tasks[task.first + chip.parents[edge]].finish
+    if task.assigned > task.ready and template.end_input - template.first_input > 1:
+        latest = -inf
+        for edge in range(template.first_input, template.end_input):
+            parent = live.tasks[task.first + chip.parents[edge]]
+            if parent.finish >= latest:
+                latest, task.cause = parent.finish, chip.parents[edge]
+                delay = chip.delays[edge, chip.routes[parent.pe, task.pe]]
+                task.transfer = min(delay, task.ready - latest)
+
+
+@inlined
+def _duration(chip: Chip, run: Record, task: Record) -> float:
+    ticks = chip.times[task.template, task.pe]
+    return (ticks * task.noise + HALF) // 1 if run.noisy else ticks
+
+
+@inlined
+def start(chip: Chip, live: Live, run: Record, number: int) -> None:
+    pe = live.pes[number]
+    task = live.tasks[pe.head]
+    pe.running, pe.head, pe.next_start = pe.head, task.behind, inf
+    live.tasks[pe.head].ahead = NOTHING
+    if pe.head == NOTHING:
+        pe.tail = NOTHING
+    run.queued -= 1
+    task.started, task.start = True, run.now
+    switch(chip, live, run, task, True)
+    task.finish = run.now + chip.times[task.template, number]
+    add_event(live, run, run.now + _duration(chip, run, task), FINISH + number)
+
+
+@inlined
+def reconsider(chip: Chip, live: Live, run: Record, number: int, may_start: bool) -> None:
+    """For an idle PE whose queue has a new head, or whose head's parents are now done.
+
+    A start that nothing can come before needs no event, which saves a quarter of the time.
+    """
+    pe = live.pes[number]
+    task = live.tasks[pe.head]
+    if pe.next_start < inf:
+        _cancel_event(live, run, START + number)
+        pe.next_start = inf
+    if task.parents_left:
+        return
+    _settle_inputs(chip, live, task)
+    time = max(run.now, task.ready, task.assigned)
+    if may_start and time == run.now and time + _duration(chip, run, task) > time:
+        start(chip, live, run, number)
+    else:
+        pe.next_start = time
+        add_event(live, run, time, START + number)

@@ -1,0 +1,203 @@
+"""One run on the compiled engine: Python feeds it jobs and hands its record on."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+from time import perf_counter
+
+import numpy as np
+
+from soc_sim.engines.compiled.late_binding import NO_POLICY, Policy
+from soc_sim.engines.compiled.loop import Need, WhenFull, run_until_needy
+from soc_sim.engines.compiled.state import (
+    APP,
+    EVENT,
+    JOB,
+    PE,
+    RUN,
+    SOURCE_JOB,
+    TASK,
+    Chip,
+    Feed,
+    Live,
+    Output,
+)
+from soc_sim.model.arrivals import ArrivalStream
+from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.model.overhead import Overhead
+from soc_sim.model.streams import Stream, noise_factors, stream
+from soc_sim.results import record
+from soc_sim.results.record import (
+    BusyRows,
+    ChangeRows,
+    Counters,
+    ExecutionRows,
+    JobRows,
+    RecordReader,
+    RunRecord,
+    TransferRows,
+    no_rows,
+)
+from soc_sim.scheduling.list_rule import ListRule, When
+
+_JOBS_IN_A_BLOCK = 4096
+_FIRST_JOB_SLOTS = 32
+
+
+def feeds(scenario: ChipScenario, seed: int) -> Iterator[Feed]:
+    """The last is empty. They may be kept, to run the same jobs again."""
+    workload = scenario.workload
+    sizes = np.array([len(graph.task_names) for graph in scenario.graphs])
+    block = int(min(_JOBS_IN_A_BLOCK, 1.2 * workload.expected_jobs + 16, 2**22 / sizes.max()))
+    arrivals = ArrivalStream(scenario, seed, block)
+    while True:
+        coming = arrivals.next_block()
+        jobs, noise = np.zeros(len(coming.due), SOURCE_JOB), [np.zeros(0)]
+        for name in ("due", "app", "deadline", "priority"):
+            jobs[name] = getattr(coming, name)
+        if scenario.noise_cv:
+            tasks = sizes[coming.app]
+            jobs["first_noise"] = tasks.cumsum() - tasks
+            draws = np.column_stack([coming.source, coming.number, coming.app, tasks]).tolist()
+            noise += [
+                noise_factors(seed, source, number, scenario.task_cvs(app, size))
+                for source, number, app, size in draws
+            ]
+        yield Feed(jobs, np.concatenate(noise))
+        if not len(jobs):
+            return
+
+
+def simulate(
+    scenario: ChipScenario,
+    seed: int,
+    rule: ListRule,
+    chip: Chip,
+    policy: Policy | None,
+    overhead: Overhead | None,
+    reader: RecordReader,
+    jobs: Sequence[Feed] | None = None,
+) -> float:
+    """Returns its seconds, without those of compiling."""
+    live, out = _empty_system(scenario, rule, chip, overhead), _output(scenario)
+    run, blocks = live.run[0], iter(jobs or feeds(scenario, seed))
+    feed, rng, seconds = next(blocks), stream(seed, Stream.SCHEDULER), 0.0
+    # With room for no row it returns at once, compiled or loaded.
+    run_until_needy(chip, live, policy or NO_POLICY, feed, out, rng, 0)
+    first_began = perf_counter()
+    while True:
+        began = perf_counter()
+        need = run_until_needy(
+            chip, live, policy or NO_POLICY, feed, out, rng, record.ROWS_IN_A_PART
+        )
+        seconds += perf_counter() - began
+        if need == Need.JOBS:
+            feed = next(blocks)
+            run["next_job"], run["stream_ended"] = 0, not len(feed.jobs)
+        elif need == Need.SLOTS:
+            live = _with_more_slots(live)
+        else:
+            reader(_part(run, out, seconds))
+            run["job_rows"] = run["execution_rows"] = 0
+            if need == Need.NONE:
+                return perf_counter() - first_began
+
+
+def _empty_system(
+    scenario: ChipScenario, rule: ListRule, chip: Chip, overhead: Overhead | None
+) -> Live:
+    workload, ticks = scenario.workload, scenario.timebase.ticks
+    settings = {
+        "warmed_up": inf,
+        "duration": ticks(workload.duration) if workload.duration else inf,
+        "decision_ticks": ticks(overhead.decision) if overhead else 0,
+        "placement_ticks": ticks(overhead.task) if overhead else 0,
+        "capacity": min(workload.capacity or inf, 2**62),
+        "warmup_jobs": workload.warmup.jobs if workload.warmup else 0,
+        "when_full": WhenFull[workload.when_full.upper()],
+        "noisy": bool(scenario.noise_cv),
+        "refreshes": 1,
+        "job_slots": 1,
+        "task_slots": 1,
+        **rule._asdict(),
+    }
+    run = np.array([tuple(settings.get(name, 0) for name in RUN.names or ())], RUN)
+    bounds = np.cumsum([0, *(len(graph.task_names) for graph in scenario.graphs)])
+    apps, pes = np.zeros(len(scenario.graphs), APP), np.zeros(len(chip.routes), PE)
+    apps["first"], apps["end"] = bounds[:-1], bounds[1:]
+    pes["next_start"], pes["slowdown"] = inf, 1
+    machine = scenario.machine
+    pes["idle_watts"], pes["domain"] = machine.idle_watts, [d.pes.start for d in machine.domain_of]
+    crowding = np.ones((len(pes) * machine.is_crowded, len(pes) + 1))
+    for row, domain in zip(crowding, machine.domain_of, strict=False):
+        row[: len(domain.pes) + 1] = domain.points[domain.nominal].crowding
+    tasks = 1 + scenario.largest_job + _FIRST_JOB_SLOTS * min(scenario.largest_job, 64)
+    return Live(
+        run,
+        apps,
+        pes,
+        jobs=np.zeros(_FIRST_JOB_SLOTS, JOB),
+        tasks=np.zeros(tasks, TASK),
+        ready=np.zeros(tasks, np.uint32),
+        events=np.zeros(2 * len(pes) + 8, EVENT),
+        inputs=np.zeros((tasks, len(pes) if rule.when == When.PE_IS_FREE else 0)),
+        no_fit=np.zeros((*(chip.times.shape if rule.fill_gaps else (0, 0)), 3)),
+        crowding=crowding,
+    )
+
+
+def _with_more_slots(live: Live) -> Live:
+    run = live.run[0]
+    full = {
+        "jobs": 2 * run["job_slots"] > len(live.jobs),
+        "events": run["events"] + len(live.pes) >= len(live.events),
+    }
+    names = [name for name, is_full in full.items() if is_full]
+    if not names or 2 * run["task_slots"] > len(live.tasks):
+        names += ["tasks", "ready", "inputs"]
+    arrays = {name: getattr(live, name) for name in names}
+    return live._replace(
+        **{name: np.concatenate([a, np.zeros_like(a)]) for name, a in arrays.items()}
+    )
+
+
+def _output(scenario: ChipScenario) -> Output:
+    jobs = record.ROWS_IN_A_PART
+    executions = jobs + scenario.largest_job
+    return Output(
+        np.empty((3, jobs), np.int64),
+        np.empty((4, jobs)),
+        np.empty((4, executions), np.int64),
+        np.empty((6, executions)),
+    )
+
+
+def _part(run: np.void, out: Output, seconds: float) -> RunRecord:
+    """A decision is too short to time by itself, so its time is that of the whole loop."""
+    jobs, rows = run["job_rows"], run["execution_rows"]
+    job, app, last = out.job_numbers[:, :jobs]
+    job_row, task, pe, cause = out.execution_numbers[:, :rows]
+    assigned, ready, transfer, start, finish, watts = out.execution_times[:, :rows]
+    duplicate, speed = np.zeros(rows, bool), np.broadcast_to(1.0, rows)
+    times = (float(run[name]) for name in ("paused", "source_end", "warmed_up", "occupied"))
+    return RunRecord(
+        JobRows._make([job, app, *out.job_times[:, :jobs], last]),
+        ExecutionRows(
+            job_row,
+            task,
+            duplicate,
+            pe,
+            assigned,
+            ready,
+            transfer,
+            start,
+            finish,
+            cause,
+            speed,
+            watts,
+        ),
+        no_rows(ChangeRows),
+        no_rows(TransferRows),
+        BusyRows(pe, start, finish),
+        no_rows(BusyRows),
+        Counters._make([*times, int(run["decisions"]), seconds, float(run["peak_watts"])]),
+    )

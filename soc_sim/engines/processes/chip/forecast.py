@@ -1,0 +1,235 @@
+"""Expected start and finish times of everything queued, in ticks.
+
+An append, an insertion that fits a gap, or undoing either updates it in place. Whatever can move
+other copies marks it stale, and it is rebuilt when a scheduler next looks.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from math import inf
+from operator import attrgetter
+
+from soc_sim.engines.processes.chip.gaps import Gaps
+from soc_sim.engines.processes.chip.interconnect import Interconnect
+from soc_sim.engines.processes.chip.pe import PE
+from soc_sim.engines.processes.chip.replay import replay_queues
+from soc_sim.engines.processes.state import Copy, TaskState
+from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.model.forecast_lag import MOST_KEPT_EXACT, REBUILT_PER_DECISION
+from soc_sim.scheduling.interface import Slot
+
+_start = attrgetter("start_tick")
+_finish = attrgetter("finish_tick")
+
+
+class ChipForecast:
+    def __init__(
+        self, scenario: ChipScenario, pes: tuple[PE, ...], interconnect: Interconnect
+    ) -> None:
+        self.now = self.earliest = 0.0
+        self.stale = self._lagging = False
+        self._pes = pes
+        self._interconnect = interconnect
+        self._routes = scenario.machine.routes
+        self._always_drifts = scenario.has_surprises
+        self._drifts = not scenario.as_planned
+        self._decisions_since_refresh = 0
+        self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
+        self._zeros = [0.0] * len(pes)
+
+    def begin_decision(self, now: float, earliest: float) -> None:
+        self.now, self.earliest = now, earliest
+        if self._drifts:
+            self._decisions_since_refresh += 1
+            affordable = max(MOST_KEPT_EXACT, self._decisions_since_refresh * REBUILT_PER_DECISION)
+            self._lagging = sum([len(pe.queue) for pe in self._pes]) > affordable
+            self.stale |= not self._lagging
+            self._drifts = self._always_drifts or self._lagging
+
+    def note_drift(self) -> None:
+        self._drifts = True
+
+    def note_new_speeds(self) -> None:
+        self.stale |= not self._lagging
+
+    def run_time(self, task: TaskState, resource: PE) -> float:
+        return task.ticks[resource.index]
+
+    def energy(self, task: TaskState, resource: PE) -> float:
+        ticks = task.ticks[resource.index]
+        return ticks * self._seconds_per_tick * resource.watts_of(task) if ticks < inf else inf
+
+    def transfer_time(self, volume: float, source: PE, target: PE) -> float:
+        return self._routes.delays(volume)[source.index][target.index]
+
+    def mean_transfer_time(self, volume: float) -> float:
+        return self._routes.mean_delay(volume)
+
+    def free_at(self, resource: PE) -> float:
+        self._refresh_if_stale()
+        return resource.free if resource.free > self.now else self.now
+
+    def inputs_at(self, task: TaskState, resource: PE) -> float:
+        self._refresh_if_stale()
+        return self._interconnect.inputs_at(task, resource, self.earliest)
+
+    def deliveries(self, task: TaskState, resource: PE) -> Sequence[float]:
+        self._refresh_if_stale()
+        return self._interconnect.deliveries(task, resource, self.earliest)
+
+    def finish_time(self, task: TaskState, resource: PE) -> float:
+        ready = self.inputs_at(task, resource)
+        return (ready if ready > resource.free else resource.free) + task.ticks[resource.index]
+
+    def running(self, resource: PE) -> Sequence[Copy]:
+        self._refresh_if_stale()
+        return (resource.running,) if resource.running else ()
+
+    def queue(self, resource: PE) -> Sequence[Copy]:
+        self._refresh_if_stale()
+        return tuple(resource.queue)
+
+    def executions(self, task: TaskState) -> Sequence[Copy]:
+        self._refresh_if_stale()
+        return task.copies
+
+    def enqueue(self, pe: PE, copy: Copy, follower: Copy | None) -> None:
+        """Puts the copy in its PE's queue, at the end or ahead of `follower`."""
+        task, queue = copy.task, pe.queue
+        if self.stale:
+            queue.insert(queue.index(follower) if follower else len(queue), copy)
+            return
+        if follower:
+            place = queue.index(follower, bisect_left(queue, follower.start_tick, key=_start))
+            free = queue[place - 1].finish_tick if place else self._idle_from(pe)
+            queue.insert(place, copy)
+        else:
+            free = pe.free if pe.free > self.now else self.now
+            queue.append(copy)
+        if follower and self._lagging:
+            # As `best_slot` saw it: its transfers' true shares would spoil the fit.
+            sent, delays = self._inputs_everywhere(task)
+            copy.inputs_due = ready = max(copy.assigned, sent + delays[pe.index])
+        else:
+            copy.inputs_due = ready = self._interconnect.inputs_at(task, pe, copy.assigned)
+        copy.start_tick = start = ready if ready > free else free
+        copy.finish_tick = finish = start + task.ticks[pe.index]
+        if not follower:
+            pe.free = finish
+            if pe.gaps is not None:
+                pe.gaps.note_appended(free, copy)
+        elif finish > follower.start_tick or follower.finish_tick <= start:
+            # A follower that ends by the new copy's start could be its ancestor.
+            self.stale = True
+        elif pe.gaps is not None:
+            pe.gaps.note_inserted(free, copy, follower)
+        tasks = task.job.tasks
+        for child, to_child in task.outputs:
+            for consumer in tasks[child].copies:
+                delivery = finish + to_child[pe.index][consumer.resource.index]
+                if delivery < consumer.start_tick <= consumer.inputs_due and not consumer.started:
+                    self.stale = True
+
+    def dequeue(self, pe: PE, copy: Copy) -> None:
+        """Takes out a retracted copy. Undoing a placement that delayed nothing is cheap."""
+        queue, task = pe.queue, copy.task
+        if self.stale or any(task.job.tasks[child].copies for child, _ in task.outputs):
+            self.stale = True
+            queue.remove(copy)
+            return
+        place = queue.index(copy, bisect_left(queue, copy.start_tick, key=_start))
+        del queue[place]
+        free = queue[place - 1].finish_tick if place else self._idle_from(pe)
+        follower = queue[place] if place < len(queue) else None
+        if not follower:
+            pe.free = free
+        elif follower.start_tick > follower.inputs_due:
+            self.stale = True
+        if pe.gaps is not None and not self.stale:
+            pe.gaps.note_removed(free, copy, follower)
+
+    def best_slot(
+        self, task: TaskState, among: Sequence[PE] | None = None, fill_gaps: bool = False
+    ) -> Slot:
+        if self.stale:
+            self._refresh_if_stale()
+        among = among or task.candidates
+        earliest, ticks = self.earliest, task.ticks
+        sent, delays = self._inputs_everywhere(task)
+        best_pe, best_start, best_finish, best_follower = among[0], inf, inf, None
+        for pe in among:
+            index = pe.index
+            start = sent + delays[index]
+            if start < earliest:
+                start = earliest
+            duration = ticks[index]
+            if start + duration >= best_finish:
+                continue
+            follower = None
+            if start < pe.free:
+                if fill_gaps and pe.queue:
+                    start, follower = self._first_fit(pe, start, duration)
+                else:
+                    start = pe.free
+            if start + duration < best_finish:
+                best_pe, best_start, best_finish = pe, start, start + duration
+                best_follower = follower
+        # Slot's own constructor would add a fortieth to the cost of a task.
+        return tuple.__new__(Slot, (best_pe, best_start, best_finish, best_follower))
+
+    def first_gap(self, resource: PE, ready: float, duration: float) -> float:
+        """When work of that length could start without delaying anything queued."""
+        self._refresh_if_stale()
+        if ready < resource.free and resource.queue:
+            return self._first_fit(resource, ready, duration)[0]
+        return max(ready, resource.free)
+
+    def _inputs_everywhere(self, task: TaskState) -> tuple[float, Sequence[float]]:
+        """When the inputs reach each PE, as an offset and a row, to spare the usual case a sum."""
+        tasks = task.job.tasks
+        latest = self._zeros
+        floor = self.earliest if self._routes.shared else 0.0
+        for parent, delays in task.inputs:
+            copies = tasks[parent].copies
+            if not copies:
+                return inf, self._zeros
+            finish, row = copies[0].finish_tick, delays[copies[0].resource.index]
+            if finish < floor:
+                finish = floor
+            if len(copies) > 1:
+                sent = [(max(c.finish_tick, floor), delays[c.resource.index]) for c in copies]
+                options = [[time + delay for delay in its_row] for time, its_row in sent]
+                finish, row = 0.0, list(map(min, *options))
+            if len(task.inputs) == 1:
+                return finish, row
+            latest = [
+                time if time > finish + delay else finish + delay
+                for time, delay in zip(latest, row, strict=True)
+            ]
+        return 0.0, latest
+
+    def _first_fit(self, pe: PE, ready: float, duration: float) -> tuple[float, TaskState | None]:
+        ready = max(ready, self._idle_from(pe))
+        if ready + duration > ready:
+            if ready + duration <= pe.queue[0].start_tick:
+                return ready, pe.queue[0].task
+            if pe.gaps is None:
+                pe.gaps = Gaps(self._idle_from(pe), pe.queue)
+            fit = pe.gaps.first_fit(ready, duration) if pe.gaps else None
+            return (fit[0], fit[1].task) if fit else (max(ready, pe.free), None)
+        # A task that takes no time fits between any two others. It goes after all that end by
+        # its start, since those may be its ancestors.
+        start = ready
+        place = bisect_right(pe.queue, start, key=_finish)
+        if place < len(pe.queue) and pe.queue[place].start_tick < start:
+            start = pe.queue[place].finish_tick
+            place = bisect_right(pe.queue, start, key=_finish)
+        return start, pe.queue[place].task if place < len(pe.queue) else None
+
+    def _idle_from(self, pe: PE) -> float:
+        return pe.running.finish_tick if pe.running else self.now
+
+    def _refresh_if_stale(self) -> None:
+        if self.stale:
+            self.stale, self._decisions_since_refresh = False, 0
+            replay_queues(self._pes, self._interconnect, self.now)

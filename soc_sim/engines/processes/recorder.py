@@ -1,0 +1,148 @@
+"""Writes the run record, and hands it to its reader part by part."""
+
+from math import inf, nan
+from typing import Any, TypeVar
+
+import numpy as np
+
+from soc_sim.engines.processes.state import Arrival, JobState
+from soc_sim.results import record
+from soc_sim.results.record import (
+    NO_ROW,
+    NUMBER_COLUMNS,
+    BusyRows,
+    ChangeRows,
+    ChipRows,
+    Counters,
+    DomainRows,
+    ExecutionRows,
+    JobRows,
+    RecordReader,
+    RunRecord,
+    TransferRows,
+)
+
+Rows = TypeVar("Rows", bound=Any)
+
+
+class Recorder:
+    """Each table is one flat list, row after row, which is the cheapest to add to."""
+
+    def __init__(self, reader: RecordReader | None, exclusive: bool) -> None:
+        self.transfers: list[float] = []
+        self.busy_resources: list[float] = []
+        self.busy_links: list[float] = []
+        self.domains: list[float] = []
+        self.watts = 0.0
+        """Above the idle chip's. They are not kept up where there are chip spans."""
+        self._peak_watts = self._watts_since = 0.0
+        self.paused = self.source_end = self.occupied = self.decision_seconds = 0.0
+        self.warmed_up = inf
+        self.decisions = 0
+        self._jobs: list[float] = []
+        self._executions: list[float] = []
+        self._changes: list[float] = []
+        self._chip: list[float] = []
+        self._job_count = self._execution_count = 0
+        self._reader = reader
+        self._exclusive = exclusive
+
+    def blanks(self) -> dict[int, Any]:
+        """For `deepcopy`'s memo: a recorder that keeps nothing, in place of this one."""
+        blank = Recorder(None, self._exclusive)
+        blank.watts = self.watts
+        return {id(self): blank, id(self.busy_resources): [], id(self.busy_links): []}
+
+    def add_dropped(self, arrived: Arrival) -> None:
+        if self._reader:
+            self._add_job(arrived, nan, nan, NO_ROW)
+
+    def add_retired(self, job: JobState) -> None:
+        if not self._reader:
+            return
+        copies = [copy for task in job.tasks for copy in task.copies]
+        for row, copy in enumerate(copies, self._execution_count):
+            copy.row = row
+        self._execution_count += len(copies)
+        rows, job_row = self._executions, self._job_count
+        for copy in copies:
+            task, cause = copy.task, copy.cause
+            rows += (
+                job_row,
+                task.index,
+                copy is not task.copies[0],
+                copy.resource.index,
+                copy.assigned,
+                copy.ready,
+                copy.transfer,
+                copy.start_tick,
+                copy.finish_tick,
+                cause.row if cause else NO_ROW,
+                copy.speed,
+                copy.watts,
+            )
+            for change in copy.changes:
+                self._changes += (copy.row, *change)
+        self._add_job(job.arrived, job.admitted_tick, job.last.finish_tick, job.last.row)
+
+    def draw(self, now: float, more_watts: float) -> None:
+        """Only what lasts from one instant to the next counts towards the peak."""
+        if self.watts > self._peak_watts and now > self._watts_since:
+            self._peak_watts = self.watts
+        self.watts += more_watts
+        self._watts_since = now
+
+    def add_chip_span(self, *row: float) -> None:
+        self._chip += row
+        if len(self._chip) >= len(row) * record.ROWS_IN_A_PART:
+            self.hand_over()
+
+    def hand_over(self) -> None:
+        if not self._reader:
+            self._chip.clear()
+            self.domains.clear()
+            return
+        executions = _take(ExecutionRows, self._executions)
+        busy = _take(BusyRows, self.busy_resources)
+        if self._exclusive:
+            busy = BusyRows(executions.resource, executions.start, executions.finish)
+        self._job_count = self._execution_count = 0
+        self._reader(
+            RunRecord(
+                _take(JobRows, self._jobs),
+                executions,
+                _take(ChangeRows, self._changes),
+                _take(TransferRows, self.transfers),
+                busy,
+                _take(BusyRows, self.busy_links),
+                Counters(
+                    self.paused,
+                    self.source_end,
+                    self.warmed_up,
+                    self.occupied,
+                    self.decisions,
+                    self.decision_seconds,
+                    self._peak_watts,
+                ),
+                _take(DomainRows, self.domains),
+                _take(ChipRows, self._chip),
+            )
+        )
+
+    def _add_job(self, arrived: Arrival, admitted: float, finish: float, last: int) -> None:
+        job, app, arrival, deadline, _, _ = arrived
+        self._jobs += (job, app, arrival, admitted, finish, deadline, last)
+        self._job_count += 1
+        if self._job_count + self._execution_count >= record.ROWS_IN_A_PART:
+            self.hand_over()
+
+
+def _take(table: type[Rows], flat: list[float]) -> Rows:
+    columns = np.fromiter(flat, float, len(flat)).reshape(-1, len(table._fields)).T
+    flat.clear()
+    return table(
+        *(
+            column.astype(np.int64 if name in NUMBER_COLUMNS else float)
+            for name, column in zip(table._fields, columns, strict=True)
+        )
+    )

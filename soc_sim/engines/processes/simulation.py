@@ -1,0 +1,228 @@
+"""One run. The caller owns the loop: `advance()` to the next decision, `apply()` each action.
+
+`copy.deepcopy` between two decisions gives a run that can be carried on by itself.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from copy import deepcopy
+from math import inf
+from numbers import Real
+from time import perf_counter
+from typing import Any, cast, get_args
+
+from soc_sim.engines.processes.chip.hardware import ChipHardware
+from soc_sim.engines.processes.clock import Clock, Step
+from soc_sim.engines.processes.cloud.hardware import CloudHardware
+from soc_sim.engines.processes.faults import unfinished_work, why_illegal, why_no_frequency
+from soc_sim.engines.processes.fork import EngineFork
+from soc_sim.engines.processes.hardware import Forecast, Hardware
+from soc_sim.engines.processes.jobs import LiveJobs
+from soc_sim.engines.processes.recorder import Recorder
+from soc_sim.engines.processes.source import JobSource, NoJobs
+from soc_sim.engines.processes.state import Copy, ResourceState, TaskState
+from soc_sim.engines.processes.view import EngineView
+from soc_sim.engines.processes.wake_ups import WakeUps
+from soc_sim.errors import SchedulerError
+from soc_sim.model.overhead import Overhead
+from soc_sim.model.scenario import Scenario
+from soc_sim.model.streams import Stream, stream
+from soc_sim.results.record import RecordReader
+from soc_sim.scheduling.interface import (
+    Action,
+    Assign,
+    Duplicate,
+    Event,
+    Retract,
+    Scheduler,
+    SetFrequency,
+    View,
+    WakeAt,
+)
+
+# Far above what a working scheduler needs, beyond a few actions for each task and resource.
+MOST_ACTIONS_PER_DECISION = 200_000
+
+_ACTIONS = frozenset(get_args(Action))
+_HARDWARE: Mapping[str, Callable[..., Hardware]] = {"PEs": ChipHardware, "clusters": CloudHardware}
+
+
+class Simulation:
+    def __init__(
+        self,
+        scenario: Scenario,
+        seed: int = 0,
+        *,
+        reader: RecordReader | None = None,
+        label: str = "scheduler",
+        wakes_on: Collection[type] | None = None,
+        overhead: Overhead | None = None,
+        head_start: int = 0,
+    ) -> None:
+        """`reader` gets the run record. `head_start` more jobs arrive together with the first."""
+        self._scenario = scenario
+        self._label = label
+        self._clock = clock = Clock()
+        if wakes_on is not None and not (
+            isinstance(wakes_on, Collection) and all(kind in get_args(Event) for kind in wakes_on)
+        ):
+            raise self._fault("wakes_on must be a tuple of event classes, such as (TaskReady,)")
+        timebase = scenario.timebase
+        self._recorder = recorder = Recorder(reader, scenario.exclusive)
+        self._live = live = LiveJobs(recorder, wakes_on, scenario, seed)
+        self._hardware = hardware = _HARDWARE[scenario.kind](scenario, seed, clock, live, recorder)
+        self._forecast: Forecast = hardware.forecast
+        self._resources = frozenset(hardware.resources)
+        self._source: JobSource | NoJobs = JobSource(
+            scenario, seed, head_start, clock, live, recorder, hardware.new_job
+        )
+        self._wake_ups = WakeUps(clock, live, timebase, self._stuck)
+        rng = stream(seed, Stream.SCHEDULER)
+        self.view = cast(
+            View, EngineView(live, hardware, self._wake_ups, timebase, rng, self._fork)
+        )
+        self._decision_ticks = timebase.ticks(overhead.decision) if overhead else 0.0
+        self._placement_ticks = timebase.ticks(overhead.task) if overhead else 0.0
+        self._thinking_until = 0.0
+        self._actions = 0
+
+    def run(self, scheduler: Scheduler) -> None:
+        decide, apply, view = scheduler.decide, self.apply, self.view
+        while events := self.advance():
+            began = perf_counter()
+            actions = decide(events, view) or ()
+            if type(actions) in _ACTIONS:
+                raise self._fault(f"it returned {actions!r}; yield each action, or return a list")
+            for action in actions:
+                apply(action)
+            self._recorder.decision_seconds += perf_counter() - began
+
+    def advance(self) -> list[Event]:
+        """Runs to the end of the next instant with events. Returns them; none at the run's end."""
+        live, clock, source = self._live, self._clock, self._source
+        events = live.events
+        clock.settle()
+        while not events:
+            if source.exhausted and not live.unretired:
+                self._hardware.run_down()
+                self._recorder.hand_over()
+                live.events = []
+                return []
+            if source.undecided:
+                source.drop()
+            elif not clock.move_on():
+                raise self._stuck("it stalled with work left")
+            clock.settle()
+        live.events = []
+        self._recorder.decisions += 1
+        self._actions = 0
+        # The scheduler thinks about one decision at a time.
+        now = clock.now
+        begins = now if now > self._thinking_until else self._thinking_until
+        self._forecast.begin_decision(now, begins + self._decision_ticks + self._placement_ticks)
+        return events
+
+    def apply(self, action: Action) -> None:
+        self._actions += 1
+        if self._actions > MOST_ACTIONS_PER_DECISION:
+            self._check_endless_decision(action)
+        if isinstance(action, Assign):
+            self._place(action, False)
+        elif isinstance(action, Retract):
+            self._retract(action)
+        elif isinstance(action, Duplicate):
+            self._place(action, True)
+        elif isinstance(action, WakeAt):
+            self._wake_at(action)
+        elif isinstance(action, SetFrequency):
+            self._set_frequency(action)
+        else:
+            known = "Assign, Duplicate, Retract, WakeAt or SetFrequency"
+            raise self._fault(f"it yielded {action!r}, not {known}")
+
+    def _fork(self) -> EngineFork:
+        """Whatever holds the past or the future is swapped for a blank, and so is never copied."""
+        recorder, source = self._recorder, NoJobs()
+        blanks: dict[int, Any] = {
+            id(self._source): source,
+            id(self._live.noise): {},
+            id(self._live.events): [],
+        }
+        blanks |= {id(self._live.on_job_finished): source.slot_freed}
+        blanks |= recorder.blanks() | self._hardware.blanks()
+        twin = deepcopy(self, blanks)
+        twin._clock.forget(Step.ADMIT, Step.WAKE_UP)
+        twin._wake_ups.forget()
+        twin._live.tell_of(None)
+        if self._live.noise:
+            twin._hardware.forget_noise()
+        return EngineFork(twin)
+
+    def _place(self, action: Assign | Duplicate, duplicate: bool) -> None:
+        task, resource, before = action.task, action.resource, action.before
+        live = self._live
+        if not (
+            type(task) is TaskState
+            and isinstance(resource, ResourceState)
+            and resource in self._resources
+            and live.jobs.get(task.job.id) is task.job
+            and task.ticks[resource.index] < inf
+            and (self._may_duplicate(task, resource) if duplicate else not task.copies)
+        ):
+            raise self._illegal(action)
+        follower = None
+        if before is not None:
+            follower = before.copy_on(resource) if type(before) is TaskState else None
+            if not follower or follower.started:
+                raise self._illegal(action)
+        copy = Copy(task, resource, self._forecast.earliest)
+        task.copies += (copy,)
+        task.job.copies_left += 1
+        if not duplicate and not task.parents_left:
+            del live.ready[task]
+        self._hardware.place(copy, follower)
+        self._thinking_until = copy.assigned
+        self._forecast.earliest += self._placement_ticks
+
+    def _may_duplicate(self, task: TaskState, resource: ResourceState) -> bool:
+        return self._scenario.exclusive and bool(task.copies) and not task.copy_on(resource)
+
+    def _retract(self, action: Retract) -> None:
+        task, live = action.task, self._live
+        if type(task) is not TaskState or live.jobs.get(task.job.id) is not task.job:
+            raise self._illegal(action)
+        copy = task.copy_on(action.resource)
+        if not copy or copy.started:
+            raise self._illegal(action)
+        task.copies = tuple([other for other in task.copies if other is not copy])
+        task.job.copies_left -= 1
+        if not task.copies and not task.parents_left:
+            live.ready[task] = None
+        self._hardware.withdraw(copy)
+
+    def _wake_at(self, action: WakeAt) -> None:
+        if not isinstance(action.time, Real) or not self.view.now <= action.time < inf:
+            raise self._fault(f"{action!r} is illegal: the time must be finite and not past")
+        self._wake_ups.add(float(action.time))
+
+    def _set_frequency(self, action: SetFrequency) -> None:
+        if reason := why_no_frequency(action, self._hardware.resources):
+            raise self._fault(f"{action!r} is illegal: {reason}")
+        level = self.view.levels(action.resource).index(action.mhz)
+        self._hardware.set_level(action.resource.index, level)
+
+    def _check_endless_decision(self, action: Action) -> None:
+        live_tasks = self._live.tasks_admitted - self._live.tasks_done
+        if self._actions > MOST_ACTIONS_PER_DECISION + 4 * (len(self._resources) + 2) * live_tasks:
+            raise self._fault(f"it loops endlessly at one instant, last yielding {action!r}")
+
+    def _stuck(self, how: str) -> SchedulerError:
+        return self._fault(f"{how}: {unfinished_work(self._live, self._hardware.resources)}")
+
+    def _illegal(self, action: Assign | Duplicate | Retract) -> SchedulerError:
+        reason = why_illegal(action, self._live, self._hardware.resources)
+        return self._fault(f"{action!r} is illegal: {reason}")
+
+    def _fault(self, problem: str) -> SchedulerError:
+        scenario = self._scenario
+        when = f"{scenario.timebase.time(self._clock.now):.15g} {scenario.platform.time_unit}"
+        return SchedulerError(f"scheduler {self._label!r} at time {when}: {problem}")

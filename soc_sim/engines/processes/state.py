@@ -1,0 +1,246 @@
+"""The engine's jobs, tasks and copies. Schedulers see them through the interface's protocols.
+
+Attributes are in ticks. The properties that the interface names are in the platform's unit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf, isnan, nan
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
+
+from soc_sim.engines.processes.copying import Linked
+from soc_sim.model.chip.domain import Domain
+from soc_sim.model.graph import Graph
+from soc_sim.model.routes import Delays
+
+Edges = tuple[tuple[int, Delays], ...]
+
+
+class ResourceState(Linked):
+    """What PEs and clusters have in common."""
+
+    __slots__ = ("domain", "index", "name", "queue", "type")
+
+    def __init__(self, index: int, name: str, kind: str) -> None:
+        self.index = index
+        self.name = name
+        self.type = kind
+        self.queue: list[Copy] = []
+        self.domain: Domain | None = None
+
+    @property
+    def level(self) -> int:
+        """Of its clock domain."""
+        return 0
+
+    def reconsider(self) -> None:
+        """The head of its queue may be able to start at another time."""
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+
+class TaskTemplate(NamedTuple):
+    """What a task shares with the same task of every job."""
+
+    ticks: Any
+    """By resource, at its present speed."""
+    candidates: tuple[Any, ...]
+    inputs: Edges
+    outputs: Edges
+
+
+def task_templates(graph: Graph, resources: Sequence[ResourceState]) -> list[TaskTemplate]:
+    def timed(edges: Sequence[tuple[int, float]]) -> Edges:
+        return tuple([(task, graph.routes.delays(volume)) for task, volume in edges])
+
+    able = {row: tuple(r for r in resources if row[r.index] < inf) for row in set(graph.ticks)}
+    return [
+        TaskTemplate(row, able[row], timed(parents), timed(children))
+        for row, parents, children in zip(graph.ticks, graph.parents, graph.children, strict=True)
+    ]
+
+
+class Arrival(NamedTuple):
+    job: int
+    app: int
+    tick: float
+    deadline: float
+    """Not a number for a job that has none."""
+    priority: int = 0
+    draws: tuple[int, int] = (0, 0)
+    """Its source and its number there, which key its noise."""
+
+
+class JobState(Linked):
+    __slots__ = (
+        "admitted_tick",
+        "arrived",
+        "copies_left",
+        "graph",
+        "id",
+        "last",
+        "tasks",
+        "tasks_left",
+    )
+
+    last: Copy
+    """The copy that finished the job."""
+
+    def __init__(
+        self, arrived: Arrival, graph: Graph, templates: Sequence[TaskTemplate], admitted: float
+    ) -> None:
+        self.id = arrived.job
+        self.arrived = arrived
+        self.graph = graph
+        self.admitted_tick = admitted
+        self.tasks = tuple([TaskState(self, index, each) for index, each in enumerate(templates)])
+        self.tasks_left = len(self.tasks)
+        self.copies_left = 0
+
+    @property
+    def arrival(self) -> float:
+        return self.graph.timebase.time(self.arrived.tick)
+
+    @property
+    def admitted(self) -> float:
+        return self.graph.timebase.time(self.admitted_tick)
+
+    @property
+    def app(self) -> str:
+        return self.graph.name
+
+    @property
+    def priority(self) -> int:
+        return self.arrived.priority
+
+    @property
+    def deadline(self) -> float | None:
+        tick = self.arrived.deadline
+        return None if isnan(tick) else self.graph.timebase.time(tick)
+
+    def __repr__(self) -> str:
+        return f"<job {self.id} ({self.app})>"
+
+
+class TaskState(Linked):
+    __slots__ = (
+        "candidates",
+        "copies",
+        "done",
+        "index",
+        "inputs",
+        "job",
+        "outputs",
+        "parents_left",
+        "ticks",
+    )
+
+    def __init__(self, job: JobState, index: int, template: TaskTemplate) -> None:
+        self.job = job
+        self.index = index
+        self.ticks, self.candidates, self.inputs, self.outputs = template
+        self.parents_left = len(self.inputs)
+        self.copies: tuple[Copy, ...] = ()
+        self.done = False
+
+    @property
+    def name(self) -> str:
+        return self.job.graph.task_names[self.index]
+
+    @property
+    def parents(self) -> tuple[TaskState, ...]:
+        return tuple(self.job.tasks[index] for index, _ in self.inputs)
+
+    @property
+    def children(self) -> tuple[TaskState, ...]:
+        return tuple(self.job.tasks[index] for index, _ in self.outputs)
+
+    @property
+    def status(self) -> Literal["blocked", "ready", "queued", "running", "done"]:
+        if self.done:
+            return "done"
+        if not self.copies:
+            return "blocked" if self.parents_left else "ready"
+        for copy in self.copies:
+            if copy.started:
+                return "running"
+        return "queued"
+
+    def never_changes(self, name: str) -> bool:
+        return name in ("inputs", "outputs") or (name == "ticks" and type(self.ticks) is tuple)
+
+    def copy_on(self, resource: object) -> Copy | None:
+        for copy in self.copies:
+            if copy.resource is resource:
+                return copy
+        return None
+
+    def last_parent_done(self, by: float) -> Copy | None:
+        """Of the parents that were done by then, the first copy of the one that was done last."""
+        last = None
+        for parent, _ in self.inputs:
+            done = [c for c in self.job.tasks[parent].copies if c.finished and c.finish_tick <= by]
+            first = min(done, key=attrgetter("finish_tick"), default=None)
+            if first and (not last or first.finish_tick >= last.finish_tick):
+                last = first
+        return last
+
+    def __repr__(self) -> str:
+        return f"<task {self.name!r} of job {self.job.id}>"
+
+
+class Copy(Linked):
+    """One execution of a task. Its start and finish are forecasts until they happen.
+
+    `results.record.ExecutionRows` explains the attributes that the record keeps.
+    """
+
+    __slots__ = (
+        "assigned",
+        "cause",
+        "changes",
+        "finish_tick",
+        "finished",
+        "inputs_due",
+        "ready",
+        "resource",
+        "row",
+        "speed",
+        "start_tick",
+        "started",
+        "task",
+        "transfer",
+        "watts",
+    )
+
+    inputs_due: float
+    """The forecast of `ready`."""
+    ready: float
+    transfer: float
+    cause: Copy | None
+    speed: float
+    watts: float
+    row: int
+
+    def __init__(self, task: TaskState, resource: ResourceState, assigned: float) -> None:
+        self.task = task
+        self.resource = resource
+        self.assigned = assigned
+        self.start_tick = self.finish_tick = nan
+        self.started = self.finished = False
+        self.changes: Any = ()
+        """A sequence of (time, speed, watts), after its start."""
+
+    @property
+    def start(self) -> float:
+        return self.task.job.graph.timebase.time(self.start_tick)
+
+    @property
+    def finish(self) -> float:
+        return self.task.job.graph.timebase.time(self.finish_tick)
+
+    def __repr__(self) -> str:
+        return f"<{self.task.name!r} of job {self.task.job.id} on {self.resource.name}>"

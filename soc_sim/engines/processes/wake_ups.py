@@ -1,0 +1,54 @@
+"""The wake-ups that a scheduler asks for, watched for loops that would never end."""
+
+from collections.abc import Callable
+from math import inf
+
+from soc_sim.engines.processes.clock import Clock, Step
+from soc_sim.engines.processes.jobs import LiveJobs
+from soc_sim.model.ticks import Timebase
+from soc_sim.scheduling.interface import WakeUp
+
+# Each limit is far above what a working scheduler needs, and is reached within seconds.
+MOST_AT_ONE_INSTANT = 10_000
+MOST_WITHOUT_WORK = 1_000_000
+
+
+class WakeUps:
+    def __init__(
+        self, clock: Clock, live: LiveJobs, timebase: Timebase, fault: Callable[[str], Exception]
+    ) -> None:
+        self.latest = (-inf, -inf)
+        """The tick of the last wake-up, and the time that was asked for."""
+        self._clock = clock
+        self._live = live
+        self._timebase = timebase
+        self._fault = fault
+        self._asked: set[float] = set()
+        self._progress = (0, 0)
+        self._at_this_instant = self._without_work = 0
+
+    def add(self, time: float) -> None:
+        tick = max(self._timebase.ticks(time), self._clock.now)
+        # A time too large for any tick would never come.
+        if time not in self._asked and tick < inf:
+            self._asked.add(time)
+            self._clock.at(tick, Step.WAKE_UP, self._ring, time)
+
+    def forget(self) -> None:
+        self._asked.clear()
+
+    def _ring(self, time: float) -> None:
+        now, live = self._clock.now, self._live
+        self._asked.remove(time)
+        live.events.append(WakeUp(time))
+        progress = (live.tasks_admitted, live.tasks_done)
+        stuck, self._progress = progress == self._progress, progress
+        self._at_this_instant = self._at_this_instant + 1 if stuck and now == self.latest[0] else 0
+        self.latest = max(self.latest, (now, time))
+        if self._at_this_instant > MOST_AT_ONE_INSTANT:
+            raise self._fault("it loops endlessly at one instant")
+        self._without_work = self._without_work + 1 if stuck else 0
+        if self._without_work > MOST_WITHOUT_WORK:
+            if self._clock.awaits_only(Step.WAKE_UP):
+                raise self._fault("it stalled, waking up again and again")
+            self._without_work = 0

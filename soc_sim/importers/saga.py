@@ -1,0 +1,146 @@
+"""The JSON of SAGA and dagbench: a task graph, and the network that runs it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Container, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from soc_sim.errors import unknown
+from soc_sim.formats.files import read_text
+from soc_sim.importers.json_entries import Entry, parse_json
+from soc_sim.importers.platform import (
+    PlatformOptions,
+    make_up_platform,
+    note_no_unit,
+    platform_mapping,
+)
+from soc_sim.importers.project import Project, TaskGraph
+from soc_sim.model.chip.platform import MAX_PES
+
+# How JSON writers spell the speed of a link that takes no time.
+_UNLIMITED = (None, math.inf, "Infinity", "inf")
+
+
+def is_saga(path: Path) -> bool:
+    """Tells it from WfFormat, which has the same suffix."""
+    keys = re.findall(r'"(task_graph|dependencies|workflow)"\s*:\s*[{[]', read_text(path), re.I)
+    found = {key.casefold() for key in keys}
+    return "task_graph" in found or found == {"dependencies"}
+
+
+def read_saga(paths: Sequence[Path], options: PlatformOptions) -> Project:
+    project = Project()
+    networks = []
+    for path in paths:
+        document = parse_json(path)
+        graph = document
+        if document.has("task_graph"):
+            graph = document.part("task_graph")
+            _note_others(document, ("name", "task_graph", "network"), project)
+        _note_others(graph, ("name", "tasks", "dependencies", "network"), project)
+        _read_graph(graph, project.add(TaskGraph(path.stem, document.place)), project)
+        if document.has("network"):
+            networks.append(document.part("network"))
+    project.read("a task's cost as its time at speed 1, and a dependency's size as its volume")
+    if networks and options.pes is None:
+        _set_platform(networks, options, project)
+    else:
+        if networks:
+            project.left_out("the network, since --pes is given")
+        make_up_platform(project, options, None, bandwidth=1)
+    return project
+
+
+def _read_graph(graph: Entry, app: TaskGraph, project: Project) -> None:
+    for task in graph.parts("tasks"):
+        app.add_task(task.label("name"), task.place, task.number("cost"))
+        _note_others(task, ("name", "cost"), project)
+    for edge in graph.parts("dependencies"):
+        parent, child, size = edge.label("source"), edge.label("target"), edge.number("size")
+        if app.volume(parent, child) not in (None, size):
+            raise edge.place.error(f"{parent} -> {child} is given two sizes; remove one")
+        app.set_edge(parent, child, edge.place, size)
+        _note_others(edge, ("source", "target", "size"), project)
+
+
+def _set_platform(networks: list[Entry], options: PlatformOptions, project: Project) -> None:
+    options.refuse("the network gives each node's speed", "speed")
+    first, *others = networks
+    speeds = _node_speeds(first, project)
+    links = _link_speeds(first, speeds, project)
+    for other in others:
+        if _node_speeds(other, project) != speeds or _link_speeds(other, speeds, project) != links:
+            raise other.place.error(
+                f"this network differs from that of {first.place.source}; import each into its "
+                "own folder, or give --pes to run all the graphs on identical PEs"
+            )
+    unlinked = [pair for pair in combinations(sorted(speeds), 2) if not links.get(pair)]
+    if not unlinked:
+        options.refuse("the network links every pair of nodes", "bandwidth")
+    for one, other_end in unlinked:
+        if options.bandwidth is None:
+            raise first.place.error(
+                f"no data could pass between {one} and {other_end}; add an edge with a speed "
+                "above 0, or give --bandwidth for the pairs that have none"
+            )
+        links[one, other_end] = options.bandwidth
+        project.made_up(f"links at bandwidth {options.bandwidth:g}", f"{one}-{other_end}")
+    pes = {name: {"count": 1, "speed": speed} for name, speed in speeds.items()}
+    project.platform = platform_mapping(None, pes, _interconnect(links))
+    project.read("the network's nodes as PEs", *speeds)
+    note_no_unit(project)
+
+
+def _node_speeds(network: Entry, project: Project) -> dict[str, float]:
+    _note_others(network, ("nodes", "edges"), project)
+    speeds = {}
+    for node in network.parts("nodes"):
+        if (name := node.label("name")) in speeds:
+            raise node.place.error(f"two nodes are named {name!r}; rename one")
+        speeds[name] = node.number("speed")
+        if not speeds[name]:
+            raise node.place.error(f"{name!r} could run nothing; give it a speed above 0")
+        _note_others(node, ("name", "speed"), project)
+    if not 1 <= len(speeds) <= MAX_PES:
+        raise network.place.error(f"a network needs 1 to {MAX_PES:,} nodes, not {len(speeds):,}")
+    return speeds
+
+
+def _link_speeds(
+    network: Entry, nodes: dict[str, float], project: Project
+) -> dict[tuple[str, str], float]:
+    links: dict[tuple[str, str], float] = {}
+    for edge in network.parts("edges", []):
+        one, other = sorted((edge.label("source"), edge.label("target")))
+        for end in (one, other):
+            if end not in nodes:
+                raise edge.place.error(unknown("node", end, nodes))
+        _note_others(edge, ("source", "target", "speed"), project)
+        if one == other:
+            project.left_out("each node's edge to itself, since data that stays takes no time")
+            continue
+        is_unlimited = edge.fields.get("speed", 0) in _UNLIMITED
+        speed = math.inf if is_unlimited else edge.number("speed")
+        if links.setdefault((one, other), speed) != speed:
+            raise edge.place.error(f"the edge {one}-{other} is given two speeds; remove one")
+    return links
+
+
+def _interconnect(links: dict[tuple[str, str], float]) -> dict[str, Any]:
+    """A link can only set a limit, so one unlimited link makes that the default."""
+    uses = Counter(links.values())
+    usual = math.inf if math.inf in uses or not uses else uses.most_common(1)[0][0]
+    others = [
+        {"between": list(ends), "bandwidth": speed}
+        for ends, speed in links.items()
+        if speed != usual
+    ]
+    return {"bandwidth": None if usual == math.inf else usual, "links": others}
+
+
+def _note_others(entry: Entry, used: Container[str], project: Project) -> None:
+    if others := [key for key in entry.fields if key not in used]:
+        project.left_out("keys", *others)

@@ -1,0 +1,1 @@
+"""What stands between an engine and a scheduler: events, actions, the view and rules."""

@@ -1,0 +1,196 @@
+"""A scheduler with its code and options, in a form that any worker can build."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial, reduce
+from importlib import import_module
+from itertools import chain
+from typing import Any
+
+from soc_sim.errors import InputError, some
+from soc_sim.formats.tree import Place, PlacedDict
+from soc_sim.model.overhead import Overhead
+from soc_sim.model.scenario import Scenario
+from soc_sim.results.metrics import own_metrics_of
+from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.schedulers.reporting import Reporting
+from soc_sim.schedulers.training import Training
+from soc_sim.scheduling.interface import Scheduler
+from soc_sim.study.plugins.attachments import Attachment, each_text, on_disk
+from soc_sim.study.plugins.constructor import Constructor
+from soc_sim.study.plugins.networks import as_scheduler
+from soc_sim.study.plugins.user_modules import NO_MODULES, UserModules
+
+BUNDLED_PACKAGE = "soc_sim.schedulers."
+
+
+@dataclass(frozen=True)
+class Code:
+    """Where a scheduler's class is."""
+
+    target: str | type
+    """`module:Class`, or the class itself when a Python caller passed it."""
+    sources: UserModules = NO_MODULES
+
+    @property
+    def is_bundled(self) -> bool:
+        return str(self.target).startswith(BUNDLED_PACKAGE)
+
+    @contextmanager
+    def loaded(self) -> Iterator[Any]:
+        with self.sources.importable():
+            if isinstance(self.target, type):
+                yield as_scheduler(self.target)
+            else:
+                module, _, name = self.target.partition(":")
+                yield as_scheduler(reduce(getattr, name.split("."), import_module(module)))
+
+
+@dataclass(frozen=True)
+class Plugin:
+    label: str
+    code: Code
+    options: dict[str, Any]
+    """As written: they are converted where the class is loaded, since it may define their types."""
+    files: dict[str, Attachment]
+    """By the text that names them in the options."""
+    digest: str
+    place: Place
+    overhead: Overhead | None
+    serves: tuple[str, ...]
+    train: PlacedDict | None = None
+    """What it takes to train, for a learned scheduler that was given no weights."""
+    wants_training: bool = False
+    """Whether training was asked for, in place of bundled weights."""
+    training: Training | None = None
+    training_seed: int | None = None
+    """Which of several trainings it stands for, under `train: {seeds: ...}`."""
+    inner: dict[str, "Plugin"] = field(default_factory=dict)
+    """The schedulers that its options name, by option."""
+
+    @property
+    def training_suffix(self) -> str:
+        return "" if self.training_seed is None else f"-training{self.training_seed}"
+
+    @cached_property
+    def own_metrics(self) -> tuple[str, ...]:
+        with self.code.loaded() as scheduler:
+            try:
+                return own_metrics_of(scheduler)
+            except InputError as error:
+                raise self.place.error(str(error)) from None
+
+    @property
+    def may_use_seed(self) -> bool:
+        """A user's own scheduler always may."""
+        unseeded = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if not e.seeded]
+        return self.code.target not in unseeded
+
+    @property
+    def may_set_frequency(self) -> bool:
+        """A user's own scheduler always may."""
+        never = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if not e.governs]
+        return self.code.target not in never
+
+    @property
+    def may_heed_priority(self) -> bool:
+        """A user's own scheduler always may."""
+        blind = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if not e.heeds_priority]
+        return self.code.target not in blind
+
+    def check(self, scenario: Scenario) -> None:
+        """Lets a bundled scheduler refuse its options or the scenario before anything runs."""
+        for plugin in self.inner.values():
+            plugin.check_platform(scenario)
+            plugin.check(scenario)
+        if not self.code.is_bundled or self.training:
+            return
+        try:
+            if isinstance(self._sample, Reporting):
+                self._sample.check_fit(scenario)
+        except InputError as error:
+            raise self.place.error(str(error)) from None
+
+    def warnings(self, scenario: Scenario) -> list[str]:
+        """All of them, for a run that is no part of a sweep."""
+        return [*self.option_warnings(), *chain(*self.idle_governors(scenario).values())]
+
+    def option_warnings(self) -> list[str]:
+        """Of a bundled scheduler's files, and of settings that would have nothing to do."""
+        found = [text for plugin in self.inner.values() for text in plugin.option_warnings()]
+        if self.code.is_bundled and self.files and isinstance(self._sample, Reporting):
+            found += self._sample.warnings
+        if self.train and self.training:
+            found += [
+                f"{self.train.places[key]}: {key!r} does nothing, since {reason}"
+                for key, reason in self.training.recipe.idle_keys.items()
+                if key in self.train
+            ]
+        return found
+
+    def idle_governors(self, scenario: Scenario) -> dict[str, list[str]]:
+        """By label, for this scheduler and those inside it: any warning that it slows nothing."""
+        found = {self.label: self._idle_governor(scenario)}
+        for key, plugin in self.inner.items():
+            inside = plugin.idle_governors(scenario).items()
+            found |= {f"{self.label}.{key}.{label}": texts for label, texts in inside}
+        return found
+
+    def _idle_governor(self, scenario: Scenario) -> list[str]:
+        governors = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if e.governs]
+        if self.code.target not in governors:
+            return []
+        start = f"{self.place}: {self.label!r} will slow nothing"
+        if not any(d.is_governed and d.governor == "scheduler" for d in scenario.domains):
+            return [f"{start}; give a PE type several 'levels' and 'governor: scheduler'"]
+        if not any(scenario.deadlines):
+            return [f"{start} while a job runs; give the applications a 'deadline'"]
+        return []
+
+    def check_platform(self, scenario: Scenario) -> None:
+        if (kind := scenario.kind) not in self.serves:
+            able = some((name for name, entry in BUNDLED.items() if kind in entry.serves), 30)
+            raise self.place.error(f"{self.label!r} cannot schedule on {kind}; these can: {able}")
+
+    @cached_property
+    def list_scheduler(self) -> Scheduler | None:
+        """An instance of a bundled scheduler that a `ListRule` describes."""
+        if not self.code.is_bundled:
+            return None
+        with self.code.loaded() as scheduler:
+            return self._sample if hasattr(scheduler, "rule") else None
+
+    @cached_property
+    def _sample(self) -> Scheduler:
+        with self.factory() as new_scheduler:
+            return new_scheduler()
+
+    def for_worker(self) -> "Plugin":
+        return replace(self, train=None, training=None)
+
+    @contextmanager
+    def factory(self) -> Iterator[Callable[[], Scheduler]]:
+        """Makes schedulers, whose modules and files last until the block ends."""
+        with self.code.loaded() as scheduler, on_disk(self.files) as paths, ExitStack() as stack:
+            constructor = (_bundled_constructor if self.code.is_bundled else Constructor)(scheduler)
+            options = {
+                name: each_text(value, paths.__getitem__) if constructor.is_file(name) else value
+                for name, value in self.options.items()
+            }
+            options |= {name: stack.enter_context(p.factory()) for name, p in self.inner.items()}
+            yield partial(scheduler, **constructor.convert(options))
+
+
+@cache
+def _bundled_constructor(scheduler: type) -> Constructor:
+    """Reading its annotations takes a tenth as long as a short compiled run."""
+    return Constructor(scheduler)
+
+
+@dataclass
+class UserFiles:
+    """The users' files that an experiment refers to, keyed as the experiment spells them."""
+
+    code: dict[str, UserModules] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)

@@ -1,0 +1,199 @@
+"""Where a learned scheduler's weights come from: a file, the bundle, the cache or training."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from soc_sim.errors import InfeasibleError, some, unknown
+from soc_sim.formats.experiment import Point
+from soc_sim.formats.tree import PlacedDict
+from soc_sim.formats.validation import located
+from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.model.fields import Invalid
+from soc_sim.model.scenario import Scenario
+from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.schedulers.training import Recipe, Training
+from soc_sim.study.plugins.attachments import Attachment
+from soc_sim.study.plugins.constructor import Constructor
+from soc_sim.study.plugins.fingerprint import digest, scenario_digest
+from soc_sim.study.plugins.libraries import library_versions
+from soc_sim.study.plugins.plugin import Plugin
+from soc_sim.support.parallel import in_parallel
+
+WEIGHTS = "weights.safetensors"
+
+Progress = Callable[[int, int], None]
+ScenarioAt = Callable[[int], Scenario]
+
+
+class Trainings:
+    """Works out what each learned scheduler needs at each sweep point."""
+
+    def __init__(self, points: Sequence[Point], scenario: ScenarioAt) -> None:
+        self._points = points
+        self._scenario = scenario
+        self._known: dict[str, Training] = {}
+        self._bundled: dict[tuple[str, Path], Plugin] = {}
+
+    def settle(self, plugin: Plugin, point: int) -> Plugin:
+        """The plugin with its weights, or with the training that will make them."""
+        if plugin.train is None:
+            return plugin
+        with plugin.code.loaded() as learner:
+            bundled = learner.bundled_weights(self._scenario(point))
+        if plugin.wants_training or bundled is None:
+            return replace(plugin, training=self.training(plugin, point))
+        if (plugin.label, bundled) not in self._bundled:
+            self._bundled[plugin.label, bundled] = _with_weights(plugin, bundled)
+        return self._bundled[plugin.label, bundled]
+
+    def training(self, plugin: Plugin, point: int, across_all: bool = False) -> Training:
+        assert plugin.train is not None
+        settings = plugin.train.clone()
+        if "seeds" in settings:
+            fix = "this makes one set of weights, so give 'seed'"
+            raise settings.places["seeds"].error(f"'seeds' is for running an experiment; {fix}")
+        across = self._across(settings, across_all)
+        with plugin.code.loaded() as learner, located(plugin.train, plugin.train.place):
+            recipe = _with_expert_options(learner.recipe.model_validate(settings))
+        fixed = {path: v for path, v in self._points[point].values.items() if path not in across}
+        overhead = plugin.overhead if learner.works_untrained else None
+        # The scenarios' digests cover the bundled learners' code.
+        code = learner.name if plugin.code.is_bundled else plugin.digest
+        request = digest(code, recipe.model_dump(), overhead, fixed)
+        if request not in self._known:
+            alike = [n for n, p in enumerate(self._points) if fixed.items() <= p.values.items()]
+            scenarios = {scenario_digest(each): each for each in self._feasible(alike)}
+            libraries = library_versions([learner.__module__])
+            key = digest(code, recipe.model_dump(), overhead, list(scenarios), libraries)
+            setups = list(scenarios.values())
+            self._known[request] = Training(
+                learner,
+                recipe,
+                setups,
+                overhead,
+                _describe(setups, recipe),
+                key,
+                plugin.code.sources.importable,
+            )
+        return self._known[request]
+
+    def _feasible(self, points: Sequence[int]) -> list[Scenario]:
+        scenarios, errors = [], []
+        for point in points:
+            try:
+                scenarios.append(self._scenario(point))
+            except InfeasibleError as error:
+                errors.append(error)
+        if not scenarios:
+            raise errors[0]
+        return scenarios
+
+    def _across(self, settings: PlacedDict, across_all: bool) -> list[str]:
+        """The swept paths that one set of weights is to cover."""
+        swept = list(self._points[0].values)
+        paths = settings.pop("across", None) or []
+        if across_all or paths == "all":
+            return swept
+        paths = paths if isinstance(paths, list) else [paths]
+        for path in paths:
+            if path not in swept:
+                raise settings.places["across"].error(unknown("swept path", path, [*swept, "all"]))
+        return list(paths)
+
+
+def trained(plugins: Sequence[Plugin], workers: int | None, progress: Progress) -> list[Plugin]:
+    """Each plugin with the weights of its training, if any, from the cache or else made now."""
+    needy = {(p.label, folder_of(p.training)): p for p in plugins if p.training}
+    _train_missing([p.training for p in needy.values() if p.training], workers, progress)
+    ready = {key: _with_weights(plugin, key[1] / WEIGHTS) for key, plugin in needy.items()}
+    return [ready[p.label, folder_of(p.training)] if p.training else p for p in plugins]
+
+
+def _with_expert_options(recipe: Any) -> Any:
+    """They are checked and converted as they are in that scheduler's own entry."""
+    if not getattr(recipe, "expert", None):
+        return recipe
+    entry = BUNDLED[recipe.imitate]
+    if entry.learned:
+        raise Invalid(f"{recipe.imitate!r} is imitated as it is bundled; remove this", "expert")
+    try:
+        options = Constructor(entry.load()).convert(recipe.expert)
+    except Invalid as problem:
+        raise Invalid(str(problem), "expert", *problem.path) from None
+    return recipe.model_copy(update={"expert": options})
+
+
+def _with_weights(plugin: Plugin, path: Path) -> Plugin:
+    weights = Attachment(path, path.read_bytes())
+    return replace(
+        plugin,
+        options={**plugin.options, "weights": str(path)},
+        files={str(path): weights},
+        digest=digest(plugin.digest, weights.digest),
+    )
+
+
+def _describe(scenarios: Sequence[Scenario], recipe: Recipe) -> str:
+    def each(values: Any) -> str:
+        return some(dict.fromkeys(value for value in values if value), 6)
+
+    workloads = [scenario.workload for scenario in scenarios]
+    gaps = each(f"{gap:g}" for w in workloads if (gap := w.arrivals.usual_gap))
+    capacities = each(f"{w.capacity} ({w.when_full})" for w in workloads if w.capacity)
+    chips = [scenario for scenario in scenarios if isinstance(scenario, ChipScenario)]
+    sizes = each(str(len(chip.machine.names)) for chip in chips)
+    noises = each(f"{w.noise.cv:g}" for w in workloads if w.noise)
+    shared = any(chip.platform.interconnect.model == "shared" for chip in chips)
+    metric = recipe.objective(scenarios[0])
+    parts = [
+        f"{each(name for scenario in scenarios for name in scenario.app_names)}"
+        f" on {each(scenario.platform.name for scenario in scenarios)}",
+        gaps and f"gap {gaps}",
+        capacities and f"capacity {capacities}",
+        sizes and f"{sizes} PEs",
+        noises and f"noise {noises}",
+        "shared interconnect" if shared else "",
+        f"for {metric}" if metric != scenarios[0].objective_metric else "",
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def folder_of(training: Training) -> Path:
+    root = Path(os.environ.get("SOC_SIM_CACHE") or user_cache_path("soc_sim"))
+    return root.absolute() / f"{training.learner.name}-{training.key[:24]}"
+
+
+def _train_missing(trainings: Sequence[Training], workers: int | None, progress: Progress) -> None:
+    """Reports iterations done, out of those of all the trainings that are not cached."""
+    from joblib import effective_n_jobs
+
+    missing = {t.key: t for t in trainings if not (folder_of(t) / WEIGHTS).exists()}
+    total, done = sum(training.recipe.iterations for training in missing.values()), 0
+    # Asynchronous agents bring their own processes, and their timing is part of the result.
+    apart = [t for t in missing.values() if not getattr(t.recipe, "asynchronous", False)]
+    if len(apart) > 1 and effective_n_jobs(workers or -1) > 1:
+        progress(0, total)
+        folders = [(training, folder_of(training)) for training in apart]
+        for key in in_parallel(lambda pair: _train(*pair), folders, workers or -1):
+            done += missing.pop(key).recipe.iterations
+            progress(done, total)
+    for training in missing.values():
+        _train(training, folder_of(training), lambda at, base=done: progress(base + at, total))  # type: ignore[misc]
+        done += training.recipe.iterations
+
+
+def _train(training: Training, folder: Path, tell: Callable[[int], None] | None = None) -> str:
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        if not (folder / WEIGHTS).exists():
+            report = tell or (lambda _: None)
+            training.fit(folder / WEIGHTS, folder, lambda row: report(int(row["iteration"])))
+    return training.key

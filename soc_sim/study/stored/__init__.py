@@ -1,0 +1,1 @@
+"""A results folder, read back. Reading never executes a scheduler's code."""
