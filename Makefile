@@ -16,13 +16,16 @@ ifneq (,$(findstring learn,$(FLOOR_EXTRAS)))
 FLOOR_TESTS += tests/test_released.py
 endif
 
-.PHONY: demo test floors lint bench
+.PHONY: demo test test-deep floors lint bench
 
 demo: .venv/demo-ready
 	$(VENV_PYTHON) -m soc_sim run experiments/demo.yaml
 
 test: .venv/test-ready
 	$(VENV_PYTHON) -m pytest -q -n auto
+
+test-deep: .venv/test-ready
+	$(VENV_PYTHON) -m pytest -q -n auto -m deep
 
 floors: .venv/test-ready
 	.venv/bin/uv venv --quiet --clear --python $(VENV_PYTHON) $(FLOORS)

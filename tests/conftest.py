@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
+from soc_sim.api import outputs
 from soc_sim.cli.main import main
 
 settings.register_profile(
@@ -47,3 +48,18 @@ def cli(tmp_path, monkeypatch, capsys):
 def _interruptible():
     """A shell starts its background jobs with Ctrl-C ignored, and their children inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def write_figures():
+    """A study's usual figures take ten times as long as a small study, so tests go without."""
+    with pytest.MonkeyPatch.context() as patch:
+        real = outputs.write_figures
+        patch.setattr(outputs, "write_figures", lambda results, store: None)
+        yield real
+
+
+@pytest.fixture
+def with_figures(write_figures, monkeypatch):
+    """For a test that looks at those figures, or shows that its odd study can be drawn."""
+    monkeypatch.setattr(outputs, "write_figures", write_figures)
