@@ -8,7 +8,7 @@ from benchmarks.studies import pe_sweep
 from soc_sim.comparison.designs import Merit, designs, merit
 from soc_sim.formats.experiment import Indices
 from soc_sim.model.sizing import Sizing
-from soc_sim.study.design_search.explorer import explore
+from soc_sim.study.design_search import explore
 
 BUDGET = 300
 SEARCH_SEEDS = range(10)

@@ -16,7 +16,7 @@ from soc_sim.model.overhead import Overhead
 from soc_sim.schedulers.heuristics import heft, peft, ready_rules
 from soc_sim.schedulers.heuristics.late_bind.parameters import UNTUNED, Parameters
 from soc_sim.schedulers.heuristics.late_bind.scheduler import LateBind
-from soc_sim.study.outcome import measure
+from soc_sim.study.worker import measure
 
 TIMES = [0, 0, 1, 1, 2, 3, 5, 0.1, 0.3, 7.7, 40]
 RULES = {

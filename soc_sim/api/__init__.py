@@ -12,9 +12,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from soc_sim.api.one_run import Run
 from soc_sim.api.outputs import run_study
-from soc_sim.api.results import Results
+from soc_sim.api.results import Results, Run
 from soc_sim.engines.choice import fastest_engine, may_compile
 from soc_sim.errors import InputError, InputWarning, unknown
 from soc_sim.formats.experiment import Point, load_scenario
@@ -28,13 +27,13 @@ from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.scheduling.interface import Scheduler
-from soc_sim.study.outcome import measure
 from soc_sim.study.plugins.loader import PluginLoader
 from soc_sim.study.plugins.plugin import Plugin
 from soc_sim.study.plugins.training import Trainings, trained
 from soc_sim.study.runner import RunOptions, Watcher
-from soc_sim.study.stored.run_tables import RunTables
+from soc_sim.study.stored.folder import RunTables
 from soc_sim.study.study import FileOrMapping, load_study
+from soc_sim.study.worker import measure
 
 __all__ = [
     "FileOrMapping",

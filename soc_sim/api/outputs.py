@@ -9,14 +9,14 @@ import pandas as pd
 from soc_sim.api.results import Results
 from soc_sim.comparison.pairwise import pairwise_table
 from soc_sim.comparison.settings import Settings
-from soc_sim.comparison.typeset import latex, markdown
+from soc_sim.comparison.tables import latex, markdown
 from soc_sim.results.csv_tables import frame_csv, rows_csv
 from soc_sim.results.metrics import describe
 from soc_sim.schedulers.training import CURVE, Training
 from soc_sim.study.plugins.training import WEIGHTS, folder_of
 from soc_sim.study.runner import RunOptions, Watcher, completed
 from soc_sim.study.store import Store
-from soc_sim.study.stored.comparison import each_table, leading_pairwise
+from soc_sim.study.stored.findings import each_table, leading_pairwise
 from soc_sim.study.stored.folder import sizing_of
 from soc_sim.study.study import Study, run_stem, safe_name
 

@@ -1,16 +1,17 @@
-"""A results folder, as users hold it. Only its pictures load the libraries that draw."""
+"""A results folder and a run, as users hold them. Only pictures load the libraries that draw."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from soc_sim.api.one_run import Run
-from soc_sim.study.stored.folder import ResultsFolder, first_runs
+from soc_sim.study.stored.folder import ResultsFolder, RunTables, first_runs
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -74,3 +75,81 @@ class Results(ResultsFolder):
 
     def __repr__(self) -> str:
         return f"<Results of {self.name!r}: {len(self.summary)} runs in {self.folder}>"
+
+
+class Run:
+    """Comes from `simulate()` or `Results.run()`. Its tables are those of a results folder."""
+
+    def __init__(self, tables: RunTables) -> None:
+        self.summary = dict(tables.summary)
+        """Its row of summary.csv."""
+        self._tables = tables
+
+    @cached_property
+    def tasks(self) -> pd.DataFrame:
+        return self._tables.required("tasks")
+
+    @cached_property
+    def jobs(self) -> pd.DataFrame:
+        return self._tables.required("jobs")
+
+    @cached_property
+    def apps(self) -> pd.DataFrame:
+        return self._tables.required("apps")
+
+    @cached_property
+    def resources(self) -> pd.DataFrame:
+        return self._tables.required("resources")
+
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        return self._tables.required("links")
+
+    @cached_property
+    def transfers(self) -> pd.DataFrame:
+        return self._tables.required("transfers")
+
+    @cached_property
+    def domains(self) -> pd.DataFrame:
+        return self._tables.required("domains")
+
+    @cached_property
+    def power(self) -> pd.DataFrame:
+        return self._tables.required("power")
+
+    @cached_property
+    def pareto(self) -> pd.DataFrame:
+        return self._tables.required("pareto")
+
+    def check(self) -> list[str]:
+        """What the independent checker finds wrong with the schedule; nothing when it is legal."""
+        from soc_sim.checker import CHECKERS
+
+        scenario = self._tables.scenario
+        inputs = scenario.checker_inputs(int(self.summary["seed"]), len(self.jobs))
+        inputs |= {name: self._tables.optional(name) for name in ("transfers", "domains", "power")}
+        return CHECKERS[scenario.kind](
+            tasks=self.tasks, jobs=self.jobs, summary=self.summary, **inputs
+        )
+
+    def plot_timeline(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        window: tuple[float, float] | None = None,
+        job: int | None = None,
+        colour_by: Literal["auto", "job", "app"] = "auto",
+        size: tuple[float, float] | None = None,
+    ) -> Figure:
+        """Draws the PE timeline, and saves it as PNG, SVG or PDF when a path is given."""
+        from soc_sim.plots.style import saved
+        from soc_sim.plots.timeline.figure import timeline
+        from soc_sim.plots.timeline.schedule import Schedule
+
+        # Through the cached properties, so that no table is read twice.
+        schedule = Schedule.of(self._tables.title, self._tables.scenario, partial(getattr, self))
+        figure = timeline([schedule], window=window, job=job, colour_by=colour_by, size=size)
+        return saved(figure, path)
+
+    def __repr__(self) -> str:
+        return f"<Run of {self._tables.title}>"

@@ -12,8 +12,7 @@ from soc_sim.formats.yaml_reader import read_yaml
 from soc_sim.importers.dot.writer import write_dot
 from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.scenario import ChipScenario
-from soc_sim.study.stored.integrity import DamagedError
-from soc_sim.study.stored.manifest import MANIFEST
+from soc_sim.study.folder_format import MANIFEST, DamagedError
 from soc_sim.study.study import Study, load_study
 
 _MOST_SHOWN = 10

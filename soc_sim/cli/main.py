@@ -1,6 +1,8 @@
 """The command line. Each command imports its work when called, so that `--help` is quick."""
 
 import faulthandler
+import shlex
+import shutil
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +10,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from soc_sim.errors import InputError
+from soc_sim.errors import InputError, some
 from soc_sim.plots.figures import figure_names
 from soc_sim.support.installation import VERSION
 
@@ -194,17 +196,38 @@ def import_(
 @app.command("list")
 def list_bundled() -> None:
     """Show the bundled schedulers, applications, platforms and experiments."""
-    from soc_sim.cli.listing import show_bundled
+    from soc_sim.formats.bundled import KINDS, bundled
+    from soc_sim.formats.yaml_reader import read_yaml
+    from soc_sim.schedulers.catalogue import BUNDLED
+    from soc_sim.study.plugins.loader import installed_schedulers
 
-    show_bundled()
+    def section(title: str, entries: dict[str, str]) -> None:
+        width = max(map(len, entries))
+        lines = (f"  {name:{width}}  {text}" for name, text in entries.items())
+        print(title, *lines, "", sep="\n")
+
+    own = {name: entry.summary for name, entry in BUNDLED.items()}
+    section("Schedulers", {**own, **installed_schedulers()})
+    for kind in KINDS:
+        files = bundled(kind)
+        folder = next(iter(files.values())).parent
+        texts = {name: read_yaml(path).get("description", "") for name, path in files.items()}
+        section(f"{kind.capitalize()}s, in {folder}", texts)
 
 
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write it.")]) -> None:
     """Write a starter project to edit."""
-    from soc_sim.cli.init import write_starter
-
-    write_starter(folder)
+    files = sorted(filter(Path.is_file, Path(__file__).with_name("starter").iterdir()))
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; name a folder")
+    if taken := [path.name for path in files if (folder / path.name).exists()]:
+        raise InputError(f"{folder} already has {some(taken)}; choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in files:
+        shutil.copyfile(path, folder / path.name)
+    print(f"Wrote {some(path.name for path in files)} in {folder}. Next:")
+    print(f"  python -m soc_sim run {shlex.quote(str(folder / 'experiment.yaml'))}")
 
 
 @app.command()

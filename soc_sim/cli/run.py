@@ -8,10 +8,10 @@ from soc_sim.api.results import Results
 from soc_sim.cli.console import INTERRUPTED, announce, progress_bar, say, show, warn
 from soc_sim.comparison.pairwise import pairwise_table
 from soc_sim.formats.overrides import parse_assignment
+from soc_sim.study.folder_format import RUNS, TRACEBACK
 from soc_sim.study.runner import RunOptions, Watcher
-from soc_sim.study.stored.comparison import each_table, headline_of, leading_pairwise
+from soc_sim.study.stored.findings import each_table, headline_of, leading_pairwise
 from soc_sim.study.stored.folder import sizing_of
-from soc_sim.study.stored.manifest import RUNS, TRACEBACK
 from soc_sim.study.study import load_study, safe_name
 from soc_sim.support.garbage import fewer_collections
 

@@ -1,15 +1,16 @@
 """Sizing: which designs meet the constraints, which is best, and which are worth considering."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from soc_sim.comparison.pareto import undominated
+from soc_sim.comparison.runs import too_short
 from soc_sim.comparison.statistics import ROUNDING, denoised
-from soc_sim.comparison.tables import too_short
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.results.metrics import APP_METRICS
 from soc_sim.results.overload import UNSURE
@@ -169,6 +170,27 @@ def _trade_off(group: pd.DataFrame, varied: Varied, sizing: Sizing) -> pd.DataFr
         )
         return figures.assign(objective=sizing.sign * group[sizing.objective])
     return figures
+
+
+def undominated(points: np.ndarray) -> list[bool]:
+    """For rows of up to three figures, by one sweep in sorted order. Equal rows all stay."""
+    padded = np.pad(points, [(0, 0), (0, 3 - points.shape[1])])
+    rows = [tuple(row) for row in padded.tolist()]
+    front = set()
+    # The staircase of the last two figures so far: as the second rises, the third falls.
+    seconds: list[float] = []
+    thirds: list[float] = []
+    for row in sorted(set(rows)):
+        _, second, third = row
+        below = bisect_right(seconds, second)
+        if below and thirds[below - 1] <= third:
+            continue
+        front.add(row)
+        start = end = bisect_left(seconds, second)
+        while end < len(thirds) and thirds[end] >= third:
+            end += 1
+        seconds[start:end], thirds[start:end] = [second], [third]
+    return [row in front for row in rows]
 
 
 def _with_best(table: pd.DataFrame, varied: Varied, sizing: Sizing) -> pd.DataFrame:

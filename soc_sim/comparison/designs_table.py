@@ -1,14 +1,13 @@
-"""A sizing study's designs as a table for people: the best first, with the limits in view."""
+"""A sizing study's answer for people: its designs, the best first, and why that may not hold."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from soc_sim.comparison.chance import Chance
-from soc_sim.comparison.design_doubts import doubts, one_seed_doubt
 from soc_sim.comparison.designs import MEETS, Design, conditions, is_strained, merit, sizing_metrics
-from soc_sim.comparison.paths import short_names
+from soc_sim.comparison.settings import short_names
+from soc_sim.comparison.statistics import Chance
 from soc_sim.comparison.tables import Table
 from soc_sim.formats.experiment import Experiment
 from soc_sim.model.sizing import Limit, Sizing
@@ -57,6 +56,32 @@ def designs_table(
         notes.append("~ marks a limit inside the mean's 95% interval; more seeds would settle it.")
     titles = [describe(name).label(unit) + _limit(sizing.constraints.get(name)) for name in metrics]
     return Table("Designs", [*names.values(), *titles, "note"], rows, len(names), notes)
+
+
+def one_seed_doubt(chance: Chance | None, checks: pd.DataFrame) -> str:
+    """`checks` has the designs that a search ran again on fresh seeds."""
+    if not (chance and chance.matters) or (checks["verdict"] == MEETS).any():
+        return ""
+    verb = "depend" if chance.in_workload else "may depend"
+    problem = "one seed cannot show how sure the verdicts are"
+    return f"The results {verb} on the seed, and {problem}; set 'seeds' to 10 or more."
+
+
+def doubts(best: Design, designs: Sequence[Design], fixed: Sequence[str], sizing: Sizing) -> str:
+    """To follow a "but". Its rivals are the `designs` that share its values of `fixed`."""
+    found = [best["caveat"]] if best["caveat"] else []
+    if best["within_noise"]:
+        found.append("it meets a limit only within noise")
+    own = merit(best, sizing).objective
+    if any(
+        rival["within_noise"]
+        and not is_strained(rival)
+        and all(rival[name] == best[name] for name in fixed)
+        and merit(rival, sizing).objective < own
+        for rival in designs
+    ):
+        found.append("a better design breaks a limit only within noise")
+    return "; ".join(found)
 
 
 @dataclass(frozen=True)

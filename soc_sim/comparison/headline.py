@@ -6,11 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from soc_sim.comparison.app_metrics import of_apps
-from soc_sim.comparison.chance import Chance
-from soc_sim.comparison.pool import Pool
-from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK, compare
-from soc_sim.comparison.tables import mixes_engines
+from soc_sim.comparison.runs import mixes_engines, of_apps
+from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK, Chance, Pool, compare
 from soc_sim.errors import some
 from soc_sim.results.metrics import TRAINING_SEED, app_and_metric, describe, metrics_in
 from soc_sim.results.wording import all_of, number

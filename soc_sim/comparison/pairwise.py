@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from soc_sim.comparison.paths import short_names
+from soc_sim.comparison.settings import short_names
 from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK
 from soc_sim.comparison.tables import Table, key_text
 from soc_sim.results.metrics import describe

@@ -1,11 +1,10 @@
-"""Swept settings and their values, in the words that a figure's reader knows."""
+"""Swept settings and their values, in the words that a reader of tables and figures knows."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from soc_sim.comparison.paths import short_names
 from soc_sim.results.metrics import TIME, Metric
 
 _SHORT_LIST = 20
@@ -37,6 +36,20 @@ _WORDS = MappingProxyType(
         "cv": ("coefficient of variation", ""),
     }
 )
+
+
+def short_names(paths: Sequence[str]) -> dict[str, str]:
+    """The shortest telling end of each swept path: `mean_gap`, but `fft.count`."""
+    names = {}
+    for path in paths:
+        steps = path.split(".")
+        length = 2 if steps[-1] in ("count", "weight", "period", "speed", "cv", "seed") else 1
+        while length < len(steps) and any(
+            other != path and other.split(".")[-length:] == steps[-length:] for other in paths
+        ):
+            length += 1
+        names[path] = ".".join(steps[-length:])
+    return names
 
 
 class Settings:

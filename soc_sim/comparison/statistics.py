@@ -1,13 +1,14 @@
 """Means over seeds with 95% intervals, and paired differences from a baseline."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from soc_sim.comparison.pool import Pool
+from soc_sim.comparison.settings import short_names
 from soc_sim.results.metrics import TRAINING_SEED, metrics_in
 
 CONFIDENCE = 0.95
@@ -16,6 +17,67 @@ WALL_CLOCK = "_seconds"
 # A difference this small a share of the mean comes from rounding, however steady it is.
 ROUNDING = 1e-12
 _BASE_TRAINING = "baseline_training_seed"
+
+
+class Chance(NamedTuple):
+    in_workload: bool = True
+    schedulers: tuple[str, ...] = ()
+    """The labels of those that may draw random numbers themselves."""
+
+    @property
+    def matters(self) -> bool:
+        return self.in_workload or bool(self.schedulers)
+
+
+@dataclass(frozen=True)
+class Pool:
+    paths: tuple[str, ...] = ()
+    sampled: tuple[str, ...] = ()
+    """Those whose values are independent draws, such as graphs. The others are chosen settings."""
+
+    @classmethod
+    def of(cls, experiment: Mapping[str, Any]) -> "Pool":
+        """From an experiment whose applications are written out."""
+        paths = tuple(experiment.get("pool") or ())
+        return cls(paths, tuple(p for p in paths if _is_sampled(p, experiment["sweep"][p])))
+
+    def __bool__(self) -> bool:
+        return bool(self.paths)
+
+    def others(self, swept: Sequence[str]) -> list[str]:
+        return [path for path in swept if path not in self.paths]
+
+    def without(self, path: str | None) -> "Pool":
+        return Pool(*(tuple(p for p in each if p != path) for each in (self.paths, self.sampled)))
+
+    def note(
+        self, runs: pd.DataFrame, has_intervals: bool, names: Mapping[str, str] | None = None
+    ) -> str:
+        names = names or short_names(self.paths)
+        counts = {name: runs[path].nunique() for path, name in names.items()}
+        parts = [f"{count:,} values of {name}" for name, count in counts.items() if count > 1]
+        seeds = runs["seed"].nunique()
+        over = " and ".join([*parts, f"{seeds:,} seeds" if seeds > 1 else "one seed"])
+        if has_intervals:
+            return f"Means over {over}, with 95% confidence intervals."
+        return f"Means over {over}. Intervals need seeds or graphs that give different results."
+
+
+def _is_sampled(path: str, values: Any) -> bool:
+    steps = path.split(".")
+    if steps[-1] == "seed":
+        return True
+    return steps[0] == "workload" and isinstance(values, list) and all(map(_is_graph, values))
+
+
+def _is_graph(value: Any) -> bool:
+    """A generated one is not: two that share a seed are related."""
+    if isinstance(value, list):
+        return bool(value) and all(map(_is_graph, value))
+    return isinstance(value, dict) and (
+        isinstance(value.get("tasks"), dict | list)
+        or _is_graph(value.get("app", value.get("apps")))
+    )
 
 
 def denoised(value: float) -> float:

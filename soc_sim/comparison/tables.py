@@ -1,23 +1,44 @@
-"""The comparison laid out for people, as text cells that any medium can show."""
+"""The comparison laid out for people: as text cells for any medium, as Markdown and as LaTeX."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, compress
 from typing import Any
 
 import pandas as pd
 
-from soc_sim.comparison.paths import short_names
-from soc_sim.comparison.pool import Pool
-from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK
+from soc_sim.comparison.runs import mixes_engines, time_unit, too_short
+from soc_sim.comparison.settings import short_names
+from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK, Pool
 from soc_sim.results.metrics import LATENCY_PART_METRICS, TRAINING_SEED, UNTRAINED, describe
 from soc_sim.results.overload import TOO_SHORT
 from soc_sim.results.wording import all_of, number
 
 WITHIN_NOISE = "~"
 COMPILED = "(compiled)"
+
+_LATEX = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"$\sim$",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "±": r"$\pm$",
+        "µ": r"$\mu$",
+        "\n": " ",
+        "\r": " ",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -135,12 +156,6 @@ def _best_first(
     return sorted(keys, key=place)
 
 
-def too_short(runs: pd.DataFrame) -> pd.Series:
-    """For each run, whether it ended before an overload could be told from chance."""
-    symptoms = runs.get("overload", pd.Series("", runs.index))
-    return symptoms.astype(str).str.startswith(TOO_SHORT)
-
-
 def pause_notes(summary: pd.DataFrame) -> list[str]:
     if (
         "miss_rate" not in summary
@@ -148,19 +163,6 @@ def pause_notes(summary: pd.DataFrame) -> list[str]:
     ):
         return []
     return ["Pauses moved the deadlines, which hides misses; 'when_full: wait' keeps them fixed."]
-
-
-def mixes_engines(runs: pd.DataFrame) -> bool:
-    """If so, their wall-clock times cannot be set against each other."""
-    return "engine" in runs and runs.loc[runs["status"] == "ok", "engine"].nunique() > 1
-
-
-def is_on_clusters(summary: pd.DataFrame) -> bool:
-    return "cost" in summary and bool(summary["cost"].notna().any())
-
-
-def time_unit(summary: pd.DataFrame) -> str:
-    return str(next((unit for unit in summary.get("time_unit", ()) if unit), ""))
 
 
 def _by_row(
@@ -272,3 +274,35 @@ def _remark(runs: Sequence[Sequence[str]]) -> str:
         word if count == len(runs) else f"{word} in {count} of {len(runs)}"
         for word, count in Counter(chain(*runs)).items()
     )
+
+
+def markdown(tables: Sequence[Table]) -> str:
+    lines, escaped = [], cache(_markdown_text)
+    for table in tables:
+        rule = ["---"] * table.labels + ["---:"] * (len(table.header) - table.labels)
+        cells = [list(map(escaped, row)) for row in (table.header, *table.rows)]
+        lines += [f"## {_markdown_text(table.title)}", ""]
+        lines += [f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:])]
+        lines += ["", _markdown_text(" ".join(table.notes)), ""] if table.notes else [""]
+    return "\n".join(lines)
+
+
+def latex(tables: Sequence[Table]) -> str:
+    lines = [r"% Needs \usepackage{booktabs}."]
+    for table in tables:
+        header, *rows = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+            for row in (table.header, *table.rows)
+        )
+        caption = " ".join([f"{table.title}.", *table.notes]).translate(_LATEX)
+        columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+        lines += [r"\begin{table*}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
+        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows]
+        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""]
+    return "\n".join(lines)
+
+
+def _markdown_text(text: str) -> str:
+    text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # An underscore between two letters or digits starts no emphasis.
+    return re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

@@ -8,7 +8,7 @@ from inspect import signature
 
 from matplotlib.figure import Figure
 
-from soc_sim.comparison.app_metrics import of_apps
+from soc_sim.comparison.runs import of_apps
 from soc_sim.errors import InputError, InputWarning, some, unknown
 from soc_sim.plots.charts.curve_runs import (
     ARRIVAL_RATE,

@@ -10,8 +10,7 @@ from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_
 
 from soc_sim.errors import InputError, some
 from soc_sim.study.child_processes import ChildProcesses
-from soc_sim.study.study import PlannedRun
-from soc_sim.study.worker import CRASHED, FinishedRun, RunRequest, failed
+from soc_sim.study.worker import CRASHED, FinishedRun, PlannedRun, RunRequest, failed
 
 _CONNECT_SECONDS = 15
 _POLL_SECONDS = 1

@@ -9,8 +9,7 @@ from time import perf_counter
 
 from soc_sim.errors import missing_extra
 from soc_sim.study.child_processes import ChildProcesses
-from soc_sim.study.study import PlannedRun
-from soc_sim.study.worker import CRASHED, FinishedRun, RunRequest, failed, perform
+from soc_sim.study.worker import CRASHED, FinishedRun, PlannedRun, RunRequest, failed, perform
 from soc_sim.support.parallel import in_parallel
 
 # Starting workers takes about a second, so less work than this is quicker without them.

@@ -10,13 +10,12 @@ from typing import Any
 
 from soc_sim.errors import InputError
 from soc_sim.results.csv_tables import rows_csv
-from soc_sim.study.design_search.search import DesignSearch
+from soc_sim.study.design_search import DesignSearch
 from soc_sim.study.dispatch import dispatch
+from soc_sim.study.folder_format import CHECKSUMS, CONFIRMATION, RunData, checksums
 from soc_sim.study.store import Store, table_rows
-from soc_sim.study.stored.integrity import RunData, checksums
-from soc_sim.study.stored.manifest import CHECKSUMS, CONFIRMATION
-from soc_sim.study.study import PlannedRun, Study
-from soc_sim.study.worker import FinishedRun, RunRequest
+from soc_sim.study.study import Study
+from soc_sim.study.worker import FinishedRun, PlannedRun, RunRequest
 from soc_sim.support.garbage import fewer_collections
 
 

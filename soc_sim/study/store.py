@@ -17,9 +17,7 @@ from filelock import FileLock, Timeout
 
 from soc_sim.errors import InputError, some
 from soc_sim.results.metrics import TRAINING_SEED
-from soc_sim.study.plugins.late_imports import are_unchanged
-from soc_sim.study.stored.integrity import DamagedError, RunData, read_run
-from soc_sim.study.stored.manifest import (
+from soc_sim.study.folder_format import (
     CHECKSUMS,
     CONFIRMATION,
     DETAILS,
@@ -28,10 +26,14 @@ from soc_sim.study.stored.manifest import (
     RESULTS_VERSION,
     RUN_DATA,
     RUNS,
+    DamagedError,
+    RunData,
     read_manifest,
+    read_run,
 )
-from soc_sim.study.study import PlannedRun, Study
-from soc_sim.study.worker import FinishedRun
+from soc_sim.study.plugins.fingerprint import are_unchanged
+from soc_sim.study.study import Study
+from soc_sim.study.worker import FinishedRun, PlannedRun
 from soc_sim.support.files import staged
 from soc_sim.support.installation import VERSION
 

@@ -1,57 +1,48 @@
 """An experiment expanded into runs. All input is checked here, before anything runs."""
 
 import base64
+import math
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from soc_sim.comparison.paths import short_names
+from soc_sim.comparison.designs import conditions
+from soc_sim.comparison.settings import short_names
 from soc_sim.engines.choice import Engine, fastest_engine, may_compile
 from soc_sim.errors import InfeasibleError, InputError, some, unknown
 from soc_sim.formats.axes import Change, Setting
 from soc_sim.formats.bundled import find
-from soc_sim.formats.experiment import MAX_RUNS, Experiment, Indices
+from soc_sim.formats.experiment import MAX_RUNS, Experiment, Indices, Point
 from soc_sim.formats.input_warnings import Bandwidths, input_warnings
 from soc_sim.formats.no_effect import depends_on_seed, engine_inputs, sweep_warnings
 from soc_sim.formats.power_warnings import PowerWarnings
 from soc_sim.formats.references import References
-from soc_sim.formats.tree import Place, from_python
+from soc_sim.formats.tree import Place, from_python, locate
 from soc_sim.model.scenario import Scenario
+from soc_sim.results.metrics import APP_METRICS, METRICS, app_and_metric
 from soc_sim.schedulers.catalogue import BUNDLED
-from soc_sim.study.metric_checks import check_budget, check_metrics
+from soc_sim.study.folder_format import MANIFEST, RESULTS_FORMAT, read_manifest
 from soc_sim.study.plugins.fingerprint import digest, scenario_digest
 from soc_sim.study.plugins.loader import PluginLoader
 from soc_sim.study.plugins.plugin import Plugin, UserFiles
-from soc_sim.study.plugins.training import Progress, Trainings, trained
-from soc_sim.study.plugins.training_seeds import one_for_each_training
+from soc_sim.study.plugins.training import Progress, Trainings, one_for_each_training, trained
 from soc_sim.study.plugins.user_modules import UserModules
-from soc_sim.study.stored.manifest import MANIFEST, RESULTS_FORMAT, read_manifest
-from soc_sim.study.untouched import untouched_by
+from soc_sim.study.worker import PlannedRun
 from soc_sim.support.garbage import fewer_collections
 
 _LONGEST_PART = 40
 _LONGEST_ID = 120
 _MOST_KEPT_BYTES = 200e6
 
+_PATHS = ("platform.", "workload.", "objective.", "schedulers.")
+_NEED_A_DEADLINE = ("miss_rate", "worst_miss_rate", "mean_tardiness")
+
 FileOrMapping = str | PathLike[str] | Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class PlannedRun:
-    id: str
-    key: str
-    """A hash of all that decides its results."""
-    point: int
-    plugin: Plugin
-    seed: int
-    tasks: float
-    """Roughly how many it will simulate."""
-    engine: Engine
 
 
 class _Cell(NamedTuple):
@@ -252,30 +243,8 @@ class Study:
                 self.runs[number] = replace(run, id=f"{run.id}-{tag}")
 
 
-def _rough_bytes(scenario: Scenario) -> float:
-    """Apart from the applications, which points that differ only in PE counts share."""
-    pes, tasks = len(scenario.resource_names), scenario.tasks_per_job * len(scenario.app_names)
-    return 25_000 + 8 * pes * (pes + 2 * tasks)
-
-
 def load_study(source: FileOrMapping, changes: Sequence[Change] = ()) -> Study:
     return Study(*load_experiment(source, changes))
-
-
-def safe_name(text: str) -> str:
-    """A plain file name for any text. One that had to change carries a hash of the original."""
-    plain = re.sub(r"[^A-Za-z0-9_.+-]+", "_", text).strip("_.+-")[:_LONGEST_PART]
-    return plain if plain == text else f"{plain}_{digest(text)[:6]}".lstrip("_")
-
-
-def run_stem(values: Mapping[str, Setting], label: str) -> str:
-    names = short_names(list(values))
-    point = "".join(
-        f"{safe_name(names[path])}={safe_name(str(value))}-" for path, value in values.items()
-    )
-    if len(point) > _LONGEST_ID:
-        point = f"{point[:_LONGEST_ID]}_{digest(point)[:8]}-"
-    return point + safe_name(label)
 
 
 def load_experiment(
@@ -302,3 +271,120 @@ def _looks_like_manifest(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return RESULTS_FORMAT.encode() in file.read(100)
+
+
+def safe_name(text: str) -> str:
+    """A plain file name for any text. One that had to change carries a hash of the original."""
+    plain = re.sub(r"[^A-Za-z0-9_.+-]+", "_", text).strip("_.+-")[:_LONGEST_PART]
+    return plain if plain == text else f"{plain}_{digest(text)[:6]}".lstrip("_")
+
+
+def run_stem(values: Mapping[str, Setting], label: str) -> str:
+    names = short_names(list(values))
+    point = "".join(
+        f"{safe_name(names[path])}={safe_name(str(value))}-" for path, value in values.items()
+    )
+    if len(point) > _LONGEST_ID:
+        point = f"{point[:_LONGEST_ID]}_{digest(point)[:8]}-"
+    return point + safe_name(label)
+
+
+def _rough_bytes(scenario: Scenario) -> float:
+    """Apart from the applications, which points that differ only in PE counts share."""
+    pes, tasks = len(scenario.resource_names), scenario.tasks_per_job * len(scenario.app_names)
+    return 25_000 + 8 * pes * (pes + 2 * tasks)
+
+
+def untouched_by(
+    experiment: Experiment, points: Sequence[Point], plugins: Iterable[tuple[int, Plugin]]
+) -> dict[str, tuple[str, ...]]:
+    """By label, the swept paths that only change other schedulers. `plugins` have their points."""
+    options = [
+        name
+        for name, paths in experiment.varied.items()
+        if all(path.startswith("schedulers.") for path in paths)
+        and any(point.values[name] != points[0].values[name] for point in points)
+    ]
+    # Sizing judges every point, and may visit only some.
+    if not options or experiment.settings.sizing:
+        return {}
+    versions: dict[str, dict[int, str]] = defaultdict(dict)
+    for point, plugin in plugins:
+        versions[plugin.label][point] = digest([plugin.digest, plugin.train])
+
+    def ignores(own: dict[int, str], option: str) -> bool:
+        others = [tuple(v for path, v in p.values.items() if path != option) for p in points]
+        return len({(rest, own.get(n)) for n, rest in enumerate(others)}) == len(set(others))
+
+    return {
+        label: tuple(option for option in options if ignores(own, option))
+        for label, own in versions.items()
+    }
+
+
+def check_metrics(
+    experiment: Experiment, own: Sequence[str], has_deadline: Mapping[str, bool], area: float
+) -> None:
+    """`own` are the schedulers' metrics; `has_deadline` has every application of the sweep."""
+    settings, tree, known = experiment.settings, experiment.tree, [*METRICS, *own]
+    for name in settings.metrics or ():
+        if name not in known and (problem := _naming_problem(name, known, has_deadline)):
+            raise tree.places["metrics"].error(problem)
+    if sizing := settings.sizing:
+        paths = {name: ["constraints", name] for name in sizing.constraints}
+        objective = ["maximise" if sizing.maximise else "minimise"]
+        if sizing.objective not in experiment.axes:
+            paths[sizing.objective] = objective
+        elif not experiment.axes[sizing.objective].ends:
+            problem = f"sweep {sizing.objective!r} over numbers only, to {objective[0]} it"
+            raise locate(tree, ["sizing", *objective], tree.place).error(problem)
+        for name, path in paths.items():
+            if (
+                path is objective
+                and name.startswith(_PATHS)
+                and name.split(".")[0] not in has_deadline
+            ):
+                problem = unknown("swept path", name, experiment.swept)
+                raise locate(tree, ["sizing", *path], tree.place).error(problem)
+            if problem := _sizing_problem(name, known, has_deadline, area):
+                raise locate(tree, ["sizing", *path], tree.place).error(problem)
+
+
+def check_budget(experiment: Experiment) -> None:
+    """Each condition has a search of its own, with an equal share of the budget."""
+    sizing, tree = experiment.settings.sizing, experiment.tree
+    if not sizing or not sizing.search:
+        return
+    fixed = conditions(experiment.varied, sizing)
+    cases = math.prod(len(experiment.axes[name]) for name in fixed)
+    if cases > sizing.search.budget:
+        problem = f"each of the {cases:,} settings of {some(fixed)} needs a search of its own"
+        fix = "raise the budget, sweep fewer of them, or name the path in 'maximise' or 'minimise'"
+        raise locate(tree, ["sizing", "search", "budget"], tree.place).error(f"{problem}; {fix}")
+
+
+def _naming_problem(name: str, known: Sequence[str], apps: Collection[str]) -> str:
+    app, metric = app_and_metric(name)
+    if not app and metric not in known:
+        return unknown("metric", metric, known)
+    if app and app not in apps:
+        return unknown("application", app, apps)
+    if app and metric not in APP_METRICS:
+        if metric in known:
+            return f"{metric!r} is a figure of the whole run; name it without an application"
+        return unknown("metric", metric, APP_METRICS)
+    return ""
+
+
+def _sizing_problem(
+    name: str, known: Sequence[str], has_deadline: Mapping[str, bool], area: float
+) -> str:
+    if problem := _naming_problem(name, known, has_deadline):
+        return problem
+    app, metric = app_and_metric(name)
+    if metric == "area" and math.isnan(area):
+        return "sizing by area needs an 'area' on the platform's PE types"
+    due = has_deadline[app] if app else any(has_deadline.values())
+    if metric in _NEED_A_DEADLINE and not due:
+        return f"this constraint needs a 'deadline' on {repr(app) if app else 'some application'}"
+    return ""

@@ -3,17 +3,45 @@
 import traceback
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
+from soc_sim.engines.choice import Engine, run_on
+from soc_sim.errors import SchedulerError
+from soc_sim.model.overhead import Overhead
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.csv_tables import columns_csv
-from soc_sim.study.outcome import measure
-from soc_sim.study.plugins.late_imports import watching_imports
-from soc_sim.study.stored.integrity import RunData, checksums, sealed
-from soc_sim.study.stored.manifest import RUN_DATA, TRACEBACK
-from soc_sim.study.study import PlannedRun
+from soc_sim.results.metrics import Row, RunMeasures, detail_rows, own_metrics_of, summary_row
+from soc_sim.results.record import RunRecord
+from soc_sim.results.tally import Tally
+from soc_sim.results.trace import Columns, Trace
+from soc_sim.schedulers.reporting import Reporting
+from soc_sim.scheduling.interface import Scheduler
+from soc_sim.study.folder_format import (
+    RUN_DATA,
+    TRACEBACK,
+    RunData,
+    checksums,
+    sealed,
+)
+from soc_sim.study.plugins.fingerprint import watching_imports
+from soc_sim.study.plugins.plugin import Plugin
+from soc_sim.support.garbage import fewer_collections
 
 CRASHED = "its process crashed, or was killed for lack of memory"
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    id: str
+    key: str
+    """A hash of all that decides its results."""
+    point: int
+    plugin: Plugin
+    seed: int
+    tasks: float
+    """Roughly how many it will simulate."""
+    engine: Engine
 
 
 @dataclass(frozen=True)
@@ -22,6 +50,15 @@ class RunRequest:
     scenario: Scenario
     trace: bool
     time_limit: float | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: Row
+    details: dict[str, list[Row]]
+    """A few rows for each of `DETAILS`."""
+    tables: dict[str, Columns]
+    """By file name; empty for a run without a trace."""
 
 
 @dataclass(frozen=True)
@@ -66,3 +103,42 @@ def failed(run: PlannedRun, reason: str, where: str | None = None) -> FinishedRu
 def _finished(run: PlannedRun, files: dict[str, bytes], **entries: Any) -> FinishedRun:
     data = {"key": run.key, "files": checksums(files), **entries}
     return FinishedRun(run.id, data, {**files, RUN_DATA: sealed(data)})
+
+
+@fewer_collections()
+def measure(
+    scenario: Scenario,
+    scheduler: Scheduler,
+    seed: int,
+    *,
+    trace: bool,
+    label: str,
+    overhead: Overhead | None,
+    engine: Engine = "simpy",
+) -> Outcome:
+    scenario = scenario.for_seed(seed)
+    tally, traced = Tally(scenario), Trace(scenario, seed) if trace else None
+
+    def read(record: RunRecord) -> None:
+        figures = tally.add(record)
+        if traced:
+            traced.add(record, figures)
+
+    if isinstance(scheduler, Reporting):
+        scheduler.prepare(scenario)
+    seconds = run_on(engine, scenario, scheduler, seed, read, label, overhead)
+    summary = summary_row(RunMeasures(tally, seed, seconds)) | {"engine": engine}
+    tables = traced.tables() if traced else {}
+    if isinstance(scheduler, Reporting):
+        summary |= scheduler.run_summary(as_planned=scenario.as_planned and not overhead)
+        tables |= scheduler.run_tables() if trace else {}
+    return Outcome(summary | _own_figures(scheduler, label), detail_rows(tally), tables)
+
+
+def _own_figures(scheduler: Scheduler, label: str) -> Row:
+    figures = {name: getattr(scheduler, name, None) for name in own_metrics_of(scheduler)}
+    for name, value in figures.items():
+        if not isinstance(value, Real):
+            problem = f"its own metric {name!r} must be a number at the end of the run"
+            raise SchedulerError(f"scheduler {label!r}: {problem}, not {value!r}")
+    return {name: float(value) for name, value in figures.items()}  # type: ignore[arg-type]

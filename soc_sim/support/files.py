@@ -1,5 +1,6 @@
-"""Writing a file or a folder whole, or not at all."""
+"""Writing a file or a folder whole or not at all, and telling whether a file has changed."""
 
+import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -43,3 +44,15 @@ def export(path: Path, text: Iterable[str]) -> None:
             file.writelines(text)
     except OSError as error:
         raise InputError(f"cannot write {str(path)!r}: {error.strerror or error}") from error
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def file_checksum(path: Path) -> str | None:
+    """Nothing, where there is no such file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,7 +4,7 @@ import html
 
 import pytest
 
-from soc_sim.study.stored.comparison import headline_of, tables_of
+from soc_sim.study.stored.findings import headline_of, tables_of
 from tests.studies import chain, study, workload
 
 STEADY = workload(apps=[{"app": chain("short")}], arrivals={"process": "periodic", "gap": 50})

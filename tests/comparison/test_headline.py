@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from soc_sim.comparison.headline import headline
-from soc_sim.comparison.pool import Pool
+from soc_sim.comparison.statistics import Pool
 
 BASE = [100, 200, 300]
 GOOD = [80, 181, 279]

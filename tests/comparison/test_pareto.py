@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from soc_sim.comparison.pareto import undominated
+from soc_sim.comparison.designs import undominated
 
 
 @pytest.mark.parametrize("figures", [1, 2, 3])

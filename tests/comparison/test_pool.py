@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from soc_sim.comparison.pool import Pool
-from soc_sim.comparison.statistics import compare, intervals
+from soc_sim.comparison.statistics import Pool, compare, intervals
 
 TRIALS = 2000
 CCRS = np.array([-3.0, -1, 0, 1, 3])

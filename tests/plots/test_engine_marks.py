@@ -2,7 +2,7 @@
 
 import pytest
 
-from soc_sim.study.stored.comparison import tables_of
+from soc_sim.study.stored.findings import tables_of
 from tests.plots.artists import words
 from tests.studies import study
 

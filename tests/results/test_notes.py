@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 import soc_sim
-from soc_sim.study.stored.comparison import tables_of
+from soc_sim.study.stored.findings import tables_of
 from tests.builders import FAULTS
 from tests.studies import study
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import soc_sim
-from soc_sim.study.plugins import libraries
+from soc_sim.study.plugins import fingerprint
 from soc_sim.study.study import load_study
 from tests.builders import ROOT
 from tests.studies import chain, platform
@@ -20,7 +20,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:The results that were here")
     "statement", ["import helper", "helper = __import__('hel' + 'per')"], ids=["named", "computed"]
 )
 def test_a_module_that_is_imported_late_counts(tmp_path, monkeypatch, statement):
-    monkeypatch.setattr("soc_sim.study.runner.write_figures", lambda *_: None)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     shutil.copytree(ROOT / "tests/faults/stale", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
@@ -71,7 +70,7 @@ def test_a_new_version_of_a_library_reruns_its_users(tmp_path, monkeypatch, libr
     mine = f"{tmp_path}/mine.py:Mine"
     schedulers = ["eft", "anneal", "optimal", {"name": "decima", "train": {}}, mine]
     before, version = keys(schedulers), metadata.version
-    monkeypatch.setattr(libraries, "_version", libraries._version.__wrapped__)
+    monkeypatch.setattr(fingerprint, "_version", fingerprint._version.__wrapped__)
     monkeypatch.setattr(metadata, "version", lambda n: "99" if n == library else version(n))
     after = keys(schedulers)
     assert {label for label in before if before[label] != after[label]} == users

@@ -70,8 +70,6 @@ FILES = {"e.yaml": EXPERIMENT, "mine.py": SCHEDULERS, "knobs.py": "STEP = 1", "t
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # Drawing is most of a small study's time, and has tests of its own.
-    monkeypatch.setattr("soc_sim.study.runner.write_figures", lambda *_: None)
     for name, text in FILES.items():
         Path(name).write_text(text)
 

@@ -68,7 +68,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.* runs failed")
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("soc_sim.study.runner.write_figures", lambda *_: None)
     Path("mine.py").write_text(SCHEDULERS)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import soc_sim
-from soc_sim.study.stored.comparison import tables_of
+from soc_sim.study.stored.findings import tables_of
 
 OPTION, GAP = "schedulers.heft.overhead.task", "workload.arrivals.mean_gap"
 EXPERIMENT = {

@@ -17,8 +17,7 @@ from soc_sim.errors import InputError, unknown
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import SEED_LIMIT, Count, Invalid, Name, PositiveCount
 from soc_sim.model.scenario import Scenario
-from soc_sim.results.measures import RunMeasures
-from soc_sim.results.metrics import METRICS, UNTRAINED, describe, value_of
+from soc_sim.results.metrics import METRICS, UNTRAINED, RunMeasures, describe, value_of
 from soc_sim.results.tally import Tally
 from soc_sim.schedulers.heuristics.late_bind.parameters import Lookahead, Parameters
 from soc_sim.schedulers.heuristics.late_bind.search_space import SearchSpace

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
+from soc_sim.comparison.runs import mixes_engines
 from soc_sim.comparison.statistics import WALL_CLOCK, intervals
-from soc_sim.comparison.tables import mixes_engines
 from soc_sim.errors import InputError, some, unknown
 from soc_sim.plots.charts.study_runs import Group, StudyRuns, needs_log_axis, spread
 from soc_sim.results.wording import all_of

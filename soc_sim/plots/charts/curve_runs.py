@@ -1,6 +1,6 @@
 """The runs behind a metric's curve, narrowed to one application or set against the arrival rate."""
 
-from soc_sim.comparison.app_metrics import with_app_metrics
+from soc_sim.comparison.runs import with_app_metrics
 from soc_sim.comparison.statistics import denoised
 from soc_sim.errors import InputError
 from soc_sim.plots.charts.study_runs import StudyRuns

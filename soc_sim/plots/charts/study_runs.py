@@ -7,10 +7,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from soc_sim.comparison.paths import short_names
-from soc_sim.comparison.pool import Pool
-from soc_sim.comparison.settings import Settings
-from soc_sim.comparison.tables import is_on_clusters, time_unit
+from soc_sim.comparison.runs import is_on_clusters, time_unit
+from soc_sim.comparison.settings import Settings, short_names
+from soc_sim.comparison.statistics import Pool
 from soc_sim.plots.resource_kind import CLUSTERS, PES
 from soc_sim.plots.style import PALETTE, colours, markers
 from soc_sim.results.metrics import Metric, describe, metrics_in

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from soc_sim.comparison.tables import mixes_engines
+from soc_sim.comparison.runs import mixes_engines
 from soc_sim.plots.charts.decision_time import quality_against_time
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.figures import NothingToDraw

@@ -11,8 +11,7 @@ from soc_sim.plots.size import Size
 from soc_sim.plots.timeline.schedule import Schedule
 from soc_sim.plots.timeline.traces import is_traced, opening_of, schedule_of
 from soc_sim.plots.timeline.window import Window
-from soc_sim.study.stored.folder import ResultsFolder, first_runs
-from soc_sim.study.stored.run_tables import RunTables
+from soc_sim.study.stored.folder import ResultsFolder, RunTables, first_runs
 
 _QUICK_TASKS = 100_000
 _NO_POWER = "the platform draws no power; give its PEs 'power', or its clusters 'compute_power'"

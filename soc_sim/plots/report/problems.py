@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from soc_sim.comparison.tables import too_short
+from soc_sim.comparison.runs import too_short
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.report.tables import cut
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from soc_sim.comparison.design_doubts import doubts
 from soc_sim.comparison.designs import Design
+from soc_sim.comparison.designs_table import doubts
 from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.report.tables import cut

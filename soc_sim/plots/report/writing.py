@@ -5,18 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from soc_sim.comparison.app_metrics import with_app_metrics
-from soc_sim.comparison.design_doubts import one_seed_doubt
 from soc_sim.comparison.designs import conditions
-from soc_sim.comparison.shared_runs import at_every_point
+from soc_sim.comparison.designs_table import one_seed_doubt
+from soc_sim.comparison.runs import at_every_point, with_app_metrics
 from soc_sim.errors import InputError
 from soc_sim.plots.charts.study_runs import StudyRuns, spread
 from soc_sim.plots.report.page import Report, report_html
 from soc_sim.plots.report.sizing import Designs, deciding_metrics
 from soc_sim.plots.timeline.schedule import Schedule
 from soc_sim.plots.timeline.traces import is_traced, opening_of
-from soc_sim.study.stored.chance import chance_of_one_seed
-from soc_sim.study.stored.comparison import headline_of, tables_of
+from soc_sim.study.stored.findings import chance_of_one_seed, headline_of, tables_of
 from soc_sim.study.stored.folder import ResultsFolder, is_scattered, shown_metrics, sizing_of
 from soc_sim.support.files import export
 

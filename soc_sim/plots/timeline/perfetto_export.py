@@ -12,8 +12,8 @@ from soc_sim.plots.timeline.schedule import Trace
 from soc_sim.plots.timeline.traces import is_traced
 from soc_sim.plots.timeline.window import Window, checked_window
 from soc_sim.results.csv_tables import read_pieces
+from soc_sim.study.folder_format import MANIFEST, RUN_DATA
 from soc_sim.study.stored.folder import ResultsFolder, first_runs, trace_file
-from soc_sim.study.stored.manifest import MANIFEST, RUN_DATA
 from soc_sim.support.files import export
 
 

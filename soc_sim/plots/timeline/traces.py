@@ -8,8 +8,7 @@ import pandas as pd
 
 from soc_sim.plots.timeline.schedule import Schedule, shared_links
 from soc_sim.results.csv_tables import read_pieces
-from soc_sim.study.stored.folder import ResultsFolder, trace_file
-from soc_sim.study.stored.run_tables import RunTables
+from soc_sim.study.stored.folder import ResultsFolder, RunTables, trace_file
 
 _TRANSFERS_PER_TASK = 2
 

@@ -1,23 +1,26 @@
 """Hashes that decide whether a stored run is still the run that is asked for."""
 
 import ast
-import hashlib
 import inspect
 import json
 import os
+import site
 import sys
+import sysconfig
 import uuid
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import metadata
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from soc_sim.model.scenario import Scenario
-from soc_sim.study.plugins.late_imports import own_file, was_imported_late
-from soc_sim.study.plugins.libraries import library_versions
 from soc_sim.study.plugins.user_modules import imported_names
+from soc_sim.support.files import checksum, file_checksum
 from soc_sim.support.installation import IMPORTED_AT, LINKED, ROOT
 
 # These read results, draw and print; they cannot change a run.
@@ -36,13 +39,16 @@ _PRESENTATION = (
 )
 _METRICS = "results/metrics.py"
 
+_USED_BY = (
+    ("soc_sim.schedulers.heuristics.late_bind", ("numba", "cmaes")),
+    ("soc_sim.schedulers.learned", ("numba", "torch")),
+    ("soc_sim.schedulers.search", ("numba",)),
+    ("soc_sim.schedulers.search.optimal", ("ortools",)),
+)
+
 
 def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()
-
-
-def digest_bytes(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    return checksum(json.dumps(parts, default=repr).encode())
 
 
 @cache
@@ -96,7 +102,7 @@ def code_digest(scheduler: type, user_modules: set[str]) -> str:
     files = {path for path in files if path.is_file()}
     if any(path.stat().st_mtime > IMPORTED_AT for path in files):
         return uuid.uuid4().hex
-    return digest(sorted(digest_bytes(path.read_bytes()) for path in files), libraries)
+    return digest(sorted(checksum(path.read_bytes()) for path in files), libraries)
 
 
 def _own_modules(home: ModuleType, user_modules: set[str]) -> list[ModuleType]:
@@ -104,7 +110,8 @@ def _own_modules(home: ModuleType, user_modules: set[str]) -> list[ModuleType]:
     for module in found:
         for other in _referred_to(module):
             carried = other.__name__ in user_modules
-            if (carried or own_file(other)) and not was_imported_late(other) and other not in found:
+            is_new = other not in found and other.__name__ not in _imported_late()
+            if is_new and (carried or _own_file(other)):
                 found.append(other)
     return found
 
@@ -129,3 +136,89 @@ def _python_files(root: Path) -> list[Path]:
     return sorted(
         Path(top, name) for top, _, names in walk for name in names if name.endswith(".py")
     )
+
+
+def library_versions(modules: Iterable[str]) -> dict[str, str]:
+    """For code that is in, or imports, these modules. It imports none of them."""
+    packages = set()
+    for module in modules:
+        packages.add(module.split(".")[0])
+        for part, libraries in _USED_BY:
+            packages.update(libraries if f"{module}.".startswith(f"{part}.") else ())
+    packages -= {"soc_sim", *sys.stdlib_module_names}
+    return {name: found for name in sorted(packages) if (found := _version(name))}
+
+
+@cache
+def _version(package: str) -> str | None:
+    try:
+        spec = find_spec(package)
+    except ValueError:
+        return None
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    if not any(place and _is_library(Path(place)) for place in places):
+        return None
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        # It is installed under another name, as sklearn is, and finding that is slow.
+        names = metadata.packages_distributions().get(package, ())
+        return " ".join(sorted(map(metadata.version, names)))
+
+
+class _Source(NamedTuple):
+    path: str
+    digest: str | None
+
+
+@contextmanager
+def watching_imports() -> Iterator[dict[str, str | None]]:
+    """For users' modules that a scheduler imports only as it runs, which no run's key can cover.
+
+    Ends by filling the mapping with each one's path, and its hash when imported.
+    """
+    known = _imported_late()
+    if not are_unchanged(dict(known.values())):
+        # They may have imported each other, so all are executed anew.
+        for name in known:
+            sys.modules.pop(name, None)
+        known.clear()
+    before = set(sys.modules)
+    sources: dict[str, str | None] = {}
+    try:
+        yield sources
+    finally:
+        for name in sys.modules.keys() - before:
+            if path := _own_file(sys.modules.get(name)):
+                known[name] = _Source(path, file_checksum(Path(path)))
+        sources.update(known.values())
+
+
+def are_unchanged(sources: Mapping[str, str | None]) -> bool:
+    return all(digest and file_checksum(Path(path)) == digest for path, digest in sources.items())
+
+
+def _own_file(module: object) -> str | None:
+    """Its file, unless it is part of Python, of an installed package or of soc_sim."""
+    # Lazy modules import more when asked for an attribute.
+    attributes = getattr(module, "__dict__", {})
+    file, name = attributes.get("__file__"), str(attributes.get("__name__"))
+    if not isinstance(file, str) or name.split(".")[0] == "soc_sim":
+        return None
+    path = Path(file).absolute()
+    return None if _is_library(path) or not path.is_file() else str(path)
+
+
+def _is_library(path: Path) -> bool:
+    return any(map(path.is_relative_to, _library_folders()))
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    return (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+
+
+@cache
+def _imported_late() -> dict[str, _Source]:
+    """By name. It lasts as long as `sys.modules`, where later runs find them without importing."""
+    return {}

@@ -19,12 +19,9 @@ from soc_sim.formats.validation import located
 from soc_sim.model.overhead import Overhead
 from soc_sim.schedulers.catalogue import BOTH, BUNDLED, EXTRAS
 from soc_sim.schedulers.training import Trainable
-from soc_sim.study.plugins.attachments import Attachment, each_text, stamped
-from soc_sim.study.plugins.constructor import Constructor
-from soc_sim.study.plugins.fingerprint import code_digest, digest
-from soc_sim.study.plugins.libraries import library_versions
-from soc_sim.study.plugins.networks import as_scheduler
-from soc_sim.study.plugins.plugin import BUNDLED_PACKAGE, Code, Plugin, UserFiles
+from soc_sim.study.plugins.fingerprint import code_digest, digest, library_versions
+from soc_sim.study.plugins.options import Attachment, Constructor, each_text, stamped
+from soc_sim.study.plugins.plugin import BUNDLED_PACKAGE, Code, Plugin, UserFiles, as_scheduler
 from soc_sim.study.plugins.user_modules import MAIN_MODULE, from_file, from_folder, imported_names
 
 ENTRY_POINT_GROUP = "soc_sim.schedulers"

@@ -1,5 +1,6 @@
 """A scheduler with its code and options, in a form that any worker can build."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -17,9 +18,7 @@ from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.schedulers.training import Training
 from soc_sim.scheduling.interface import Scheduler
-from soc_sim.study.plugins.attachments import Attachment, each_text, on_disk
-from soc_sim.study.plugins.constructor import Constructor
-from soc_sim.study.plugins.networks import as_scheduler
+from soc_sim.study.plugins.options import Attachment, Constructor, each_text, on_disk
 from soc_sim.study.plugins.user_modules import NO_MODULES, UserModules
 
 BUNDLED_PACKAGE = "soc_sim.schedulers."
@@ -45,6 +44,17 @@ class Code:
             else:
                 module, _, name = self.target.partition(":")
                 yield as_scheduler(reduce(getattr, name.split("."), import_module(module)))
+
+
+def as_scheduler(target: Any) -> Any:
+    """The scheduler that runs and trains it, if it is such a module; otherwise itself."""
+    torch = sys.modules.get("torch")
+    is_module = torch and isinstance(target, type) and issubclass(target, torch.nn.Module)
+    if not is_module or hasattr(target, "decide"):
+        return target
+    from soc_sim.schedulers.learned.agents.pair_policy import scheduler_of
+
+    return scheduler_of(target)
 
 
 @dataclass(frozen=True)

@@ -10,27 +10,52 @@ from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
+from pydantic import Field
 
 from soc_sim.errors import InfeasibleError, some, unknown
 from soc_sim.formats.experiment import Point
 from soc_sim.formats.tree import PlacedDict
 from soc_sim.formats.validation import located
 from soc_sim.model.chip.scenario import ChipScenario
-from soc_sim.model.fields import Invalid
+from soc_sim.model.fields import Count, Invalid, Model, PositiveCount
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.training import Recipe, Training
-from soc_sim.study.plugins.attachments import Attachment
-from soc_sim.study.plugins.constructor import Constructor
-from soc_sim.study.plugins.fingerprint import digest, scenario_digest
-from soc_sim.study.plugins.libraries import library_versions
+from soc_sim.study.plugins.fingerprint import digest, library_versions, scenario_digest
+from soc_sim.study.plugins.options import Attachment, Constructor
 from soc_sim.study.plugins.plugin import Plugin
 from soc_sim.support.parallel import in_parallel
 
 WEIGHTS = "weights.safetensors"
 
+MOST_TRAININGS = 100
+
 Progress = Callable[[int, int], None]
 ScenarioAt = Callable[[int], Scenario]
+
+
+class _Seeds(Model):
+    seeds: PositiveCount = Field(le=MOST_TRAININGS)
+    seed: Count = 0
+    """The first."""
+
+
+def one_for_each_training(plugin: Plugin) -> list[Plugin]:
+    if not plugin.train or "seeds" not in plugin.train:
+        return [plugin]
+    with located(plugin.train, plugin.train.place):
+        given = _Seeds.model_validate(
+            {k: v for k, v in plugin.train.items() if k in ("seed", "seeds")}
+        )
+    plugins = []
+    for seed in range(given.seed, given.seed + given.seeds):
+        train = plugin.train.clone()
+        del train["seeds"]
+        train.put("seed", seed, train.places["seeds"])
+        plugins.append(
+            replace(plugin, train=train, training_seed=seed if given.seeds > 1 else None)
+        )
+    return plugins
 
 
 class Trainings:

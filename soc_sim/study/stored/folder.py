@@ -1,36 +1,66 @@
 """A results folder, read back as DataFrames. Reading never executes a scheduler's code."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from soc_sim.comparison.app_metrics import of_apps, with_app_metrics
 from soc_sim.comparison.designs import confirmed, designs
 from soc_sim.comparison.pairwise import pairwise
-from soc_sim.comparison.pool import Pool
+from soc_sim.comparison.runs import (
+    at_every_point,
+    is_on_clusters,
+    listed_once,
+    of_apps,
+    with_app_metrics,
+)
 from soc_sim.comparison.settings import Settings
-from soc_sim.comparison.shared_runs import at_every_point, listed_once
-from soc_sim.comparison.statistics import compare
-from soc_sim.comparison.tables import is_on_clusters
+from soc_sim.comparison.statistics import Pool, compare
 from soc_sim.errors import InputError, unknown
 from soc_sim.formats.experiment import Experiment, Point
+from soc_sim.model.scenario import Scenario
 from soc_sim.model.sizing import Sizing
 from soc_sim.results.csv_tables import read_csv
 from soc_sim.results.metrics import metrics_in
-from soc_sim.study.stored.integrity import check_folder
-from soc_sim.study.stored.manifest import (
+from soc_sim.study.folder_format import (
     CONFIRMATION,
     DETAILS,
     MANIFEST,
     RUNS,
     StoredRun,
+    check_folder,
     read_manifest,
 )
-from soc_sim.study.stored.run_tables import RunTables
 
 MOST_TIMELINES = 16
+
+_NEEDS = {
+    "transfers": "a shared interconnect and ",
+    "pareto": "the scheduler mopso and ",
+    **dict.fromkeys(["domains", "power"], "a governor, a thermal model or a cap, and "),
+}
+
+
+@dataclass(frozen=True)
+class RunTables:
+    title: str
+    summary: Mapping[str, Any]
+    scenario: Scenario
+    optional: Callable[[str], pd.DataFrame | None]
+    """Reads the table of that name, if the run has one."""
+
+    def required(self, name: str) -> pd.DataFrame:
+        if (table := self.optional(name)) is None:
+            raise self.lacks(name)
+        return table
+
+    def lacks(self, name: str) -> InputError:
+        failed = self.summary["status"] != "ok"
+        cause = "it did not finish" if failed else f"that needs {_NEEDS.get(name, '')}'trace: true'"
+        return InputError(f"the run of {self.title} has no {name} table; {cause}")
 
 
 class ResultsFolder:

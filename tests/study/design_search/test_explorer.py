@@ -3,7 +3,7 @@
 from soc_sim.comparison.designs import Merit
 from soc_sim.formats.axes import RangeAxis
 from soc_sim.formats.tree import Place, from_python
-from soc_sim.study.design_search.explorer import explore
+from soc_sim.study.design_search import explore
 
 
 def test_a_long_search_repeats_no_point_and_reaches_the_edge_of_the_constraint():

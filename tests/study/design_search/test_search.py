@@ -74,7 +74,6 @@ def test_an_interrupted_search_simulates_nothing_twice(tmp_path, monkeypatch):
         return perform(request)
 
     monkeypatch.setattr(dispatch, "perform", counting)
-    monkeypatch.setattr("soc_sim.study.runner.write_figures", lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
         soc_sim.run(CHIPS, tmp_path, workers=1)
     for _ in range(2):

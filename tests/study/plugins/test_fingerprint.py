@@ -16,7 +16,7 @@ from soc_sim.study.plugins.user_modules import imported_names
         ("plots/charts/curves.py", False),
         ("api/results.py", False),
         ("comparison/tables.py", False),
-        ("comparison/typeset.py", False),
+        ("study/stored/findings.py", False),
         ("cli/starter/my_scheduler.py", False),
     ],
 )
@@ -58,7 +58,7 @@ def test_code_that_simulates_imports_none_that_is_left_out():
         if name != "schedulers/catalogue.py"
     )
     root = fingerprint.ROOT
-    files = [root / "study/outcome.py"]
+    files = [root / "study/worker.py"]
     for folder in ("engine", "model", "results", "schedulers"):
         files += (root / folder).rglob("*.py")
     for path in files:

@@ -27,11 +27,6 @@ def one_digit_edited(content):
     return content[: digit.start()] + (b"2" if digit[0] == b"1" else b"1") + content[digit.end() :]
 
 
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    monkeypatch.setattr("soc_sim.study.runner.write_figures", lambda *_: None)
-
-
 def assert_reported(cli, path):
     with pytest.raises(InputError, match=re.escape(path.name)):
         load_results("out")

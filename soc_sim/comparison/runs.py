@@ -1,12 +1,53 @@
-"""A scheduler that a swept option does not touch has one run for all of the option's values."""
+"""A table with a row for each run: what it says as a whole, and the rows and columns it implies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from soc_sim.results.metrics import (
+    APP_METRICS,
+    app_and_metric,
+)
+from soc_sim.results.overload import TOO_SHORT
+
 Untouched = Mapping[str, Sequence[str]]
 """By scheduler, the swept paths that do not touch it."""
+
+
+def time_unit(summary: pd.DataFrame) -> str:
+    return str(next((unit for unit in summary.get("time_unit", ()) if unit), ""))
+
+
+def is_on_clusters(summary: pd.DataFrame) -> bool:
+    return "cost" in summary and bool(summary["cost"].notna().any())
+
+
+def mixes_engines(runs: pd.DataFrame) -> bool:
+    """If so, their wall-clock times cannot be set against each other."""
+    return "engine" in runs and runs.loc[runs["status"] == "ok", "engine"].nunique() > 1
+
+
+def too_short(runs: pd.DataFrame) -> pd.Series:
+    """For each run, whether it ended before an overload could be told from chance."""
+    symptoms = runs.get("overload", pd.Series("", runs.index))
+    return symptoms.astype(str).str.startswith(TOO_SHORT)
+
+
+def of_apps(names: Iterable[str]) -> list[str]:
+    """Those of the names that have the form `APP.METRIC`."""
+    parts = {name: app_and_metric(name) for name in names}
+    return [name for name, (app, metric) in parts.items() if app and metric in APP_METRICS]
+
+
+def with_app_metrics(runs: pd.DataFrame, apps: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """`apps` has the columns of apps.csv. Other names than `APP.METRIC` add nothing."""
+    columns = {}
+    for name in of_apps(names):
+        app, metric = app_and_metric(name)
+        if name not in runs and metric in apps:
+            columns[name] = runs["run"].map(apps[apps["app"] == app].set_index("run")[metric])
+    return runs.assign(**columns)
 
 
 def at_every_point(

@@ -1,11 +1,14 @@
-"""A scheduler's options, checked and converted by the annotations on its constructor."""
+"""A scheduler's options: converted by its constructor's annotations, with the files they name."""
 
 import inspect
+import os
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from keyword import iskeyword
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -14,6 +17,7 @@ from soc_sim.formats.experiment import plain_value
 from soc_sim.formats.validation import first_problem
 from soc_sim.model.fields import Invalid
 from soc_sim.schedulers.planning import NewScheduler
+from soc_sim.support.files import checksum
 
 _VARIADIC = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
 
@@ -80,3 +84,40 @@ def _keeps_text(hint: Any) -> bool:
     if hint in (str, Path) or isinstance(hint, str):
         return True
     return any(map(_keeps_text, typing.get_args(hint))) and typing.get_origin(hint) is not dict
+
+
+class Attachment(NamedTuple):
+    path: Path
+    content: bytes
+
+    @property
+    def digest(self) -> str:
+        return checksum(self.content)
+
+
+def each_text(value: Any, change: Callable[[str], Any]) -> Any:
+    """The value with every piece of text in it changed, however deep in lists and mappings."""
+    if isinstance(value, dict):
+        return {key: each_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+@contextmanager
+def on_disk(files: Mapping[str, Attachment]) -> Iterator[dict[str, str]]:
+    """A path for each file: its own, if it is there unchanged, or else that of a copy."""
+    with ExitStack() as stack:
+        paths = {}
+        for name, (path, content) in files.items():
+            if not path.is_file() or path.read_bytes() != content:
+                path = Path(stack.enter_context(TemporaryDirectory()), path.name)
+                path.write_bytes(content)
+            paths[name] = str(path)
+        yield paths
+
+
+def stamped(text: str, folder: Path) -> list[object]:
+    """Text that happens to name a file may be read by the scheduler, so a change must count."""
+    paths = [path for path in (folder / text, Path(text)) if os.path.isfile(path)]
+    return [text, *((path.stat().st_size, path.stat().st_mtime_ns) for path in paths)]

@@ -1,1 +1,0 @@
-"""Explores a space of designs that is too large to run whole."""
