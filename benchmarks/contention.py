@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from benchmarks.common import Scorecard, best_in_turns, radio_mix, tenfold, wall_seconds
-from soc_sim.formats.bundled import bundled
+from soc_sim.formats.files import bundled
 
 
 def ds3_soc(model: str) -> dict[str, Any]:

@@ -17,8 +17,7 @@ from soc_sim.api.results import Results, Run
 from soc_sim.engines.choice import fastest_engine, may_compile
 from soc_sim.errors import InputError, InputWarning, unknown
 from soc_sim.formats.experiment import Point, load_scenario
-from soc_sim.formats.input_warnings import input_warnings
-from soc_sim.formats.power_warnings import PowerWarnings
+from soc_sim.formats.input_warnings import PowerWarnings, input_warnings
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, PlacedDict, from_python
 from soc_sim.importers.networkx_graphs import from_networkx, to_networkx

@@ -6,10 +6,10 @@ from pathlib import Path
 from soc_sim.api.results import Results
 from soc_sim.cli.console import warn
 from soc_sim.errors import InputError, counted, some, unknown
-from soc_sim.formats.bundled import KINDS, bundled
 from soc_sim.formats.documents import kind_of, load_application, load_platform
+from soc_sim.formats.files import KINDS, bundled
 from soc_sim.formats.yaml_reader import read_yaml
-from soc_sim.importers.dot.writer import write_dot
+from soc_sim.importers.dot import write_dot
 from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.study.folder_format import MANIFEST, DamagedError

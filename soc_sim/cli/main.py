@@ -196,7 +196,7 @@ def import_(
 @app.command("list")
 def list_bundled() -> None:
     """Show the bundled schedulers, applications, platforms and experiments."""
-    from soc_sim.formats.bundled import KINDS, bundled
+    from soc_sim.formats.files import KINDS, bundled
     from soc_sim.formats.yaml_reader import read_yaml
     from soc_sim.schedulers.catalogue import BUNDLED
     from soc_sim.study.plugins.loader import installed_schedulers

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from soc_sim.errors import nearest, unknown
-from soc_sim.formats.bundled import Kind
+from soc_sim.formats.files import Kind
 from soc_sim.formats.tree import PlacedDict
 from soc_sim.formats.validation import located
 from soc_sim.model.chip.application import Application

@@ -14,8 +14,7 @@ from soc_sim.errors import unknown
 from soc_sim.formats.axes import CASE, Axis, Change, ListedAxis, RangeAxis, Setting
 from soc_sim.formats.documents import load_platform
 from soc_sim.formats.overrides import entry_name, set_path
-from soc_sim.formats.references import References
-from soc_sim.formats.suites import with_suites_listed
+from soc_sim.formats.references import References, with_suites_listed
 from soc_sim.formats.tree import Place, PlacedDict, PlacedList
 from soc_sim.formats.validation import located
 from soc_sim.model.chip.platform import Platform

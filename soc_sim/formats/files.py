@@ -1,13 +1,43 @@
-"""Reading a user's file, within a size limit."""
+"""Finding a file, which may be one that ships with soc_sim, and reading it within a size limit."""
 
 import os
+from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
-from soc_sim.errors import InputError, nearest
+from soc_sim.errors import InputError, nearest, unknown
 from soc_sim.formats.tree import Place
+
+Kind = Literal["application", "platform", "experiment"]
+
+KINDS: tuple[Kind, ...] = ("application", "platform", "experiment")
+_PACKAGES = {
+    "application": ("soc_sim.workloads", "apps"),
+    "platform": ("soc_sim.workloads", "platforms"),
+    "experiment": ("soc_sim.experiments", ""),
+}
 
 MAX_FILE_BYTES = 64_000_000
 CUT_SHORT = "or fetch the file again if it is cut short"
+
+
+def bundled(kind: Kind) -> dict[str, Path]:
+    package, folder = _PACKAGES[kind]
+    root = Path(str(files(package))).resolve() / folder
+    return {path.stem: path for path in sorted(root.glob("*.yaml"))}
+
+
+def find(kind: Kind, reference: str, named_at: Place | None) -> Path:
+    """The file behind a bundled name, or behind a path relative to the file that names it."""
+    path = (named_at.folder if named_at else Path()) / os.path.expanduser(reference)
+    known = bundled(kind)
+    if reference in known:
+        return known[reference]
+    if path.suffix or "/" in reference or os.path.isfile(path):
+        return path
+    neighbours = [file.name for file in path.parent.glob("*.y*ml")]
+    message = unknown(kind, reference, [*known, *neighbours])
+    raise named_at.error(message) if named_at else InputError(message)
 
 
 def read_bytes(path: Path, named_at: Place | None = None) -> bytes:

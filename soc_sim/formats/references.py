@@ -1,10 +1,13 @@
-"""Replaces the names and paths in an experiment with what they stand for."""
+"""Replaces the names, paths and globs in an experiment with what they stand for."""
 
+import glob
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from soc_sim.formats.bundled import Kind, find
+from soc_sim.formats.files import Kind, bundled, find
 from soc_sim.formats.table_reader import read_table
 from soc_sim.formats.tree import Place, PlacedDict, PlacedList, from_python
 from soc_sim.formats.yaml_reader import read_yaml
@@ -13,6 +16,10 @@ from soc_sim.model.sources import TracedJob
 
 # An application that is written out in its entry has a `name` and a `deadline` of its own.
 ENTRY_KEYS = ("weight", "period", "arrivals", "count", "offset", "jitter", "priority")
+_APPLICATION_PATH = re.compile(r"workload\.apps(\.[^.]+(\.app)?)?")
+_SUFFIXES = (".yaml", ".yml")
+# `import` leaves platforms and an experiment beside its applications.
+_KEYS_OF_OTHER_FILES = frozenset({"pes", "clusters", "random_soc", "workload"})
 
 
 class References:
@@ -136,3 +143,52 @@ def _read_batches(file: str, named_at: Place, warn: Callable[[str], None]) -> li
         if times[id(batch)] is not None:
             batch.put("time", times[id(batch)], batch.place)
     return sorted(batches.values(), key=lambda batch: times[id(batch)] or 0)
+
+
+def with_suites_listed(path: str, values: Any, place: Place, references: References) -> Any:
+    """The values that a path is swept over, where a folder or glob stands for each of its files."""
+    if not _APPLICATION_PATH.fullmatch(path):
+        return values
+    if isinstance(values, PlacedList):
+        entries = list(zip(values, values.places.values(), strict=True))
+    elif _is_suite(values, place):
+        entries = [(values, place)]
+    else:
+        return values
+    listed = PlacedList(place)
+    for value, where in entries:
+        for each in _applications(value, where, references) if _is_suite(value, where) else [value]:
+            listed.put(len(listed), each, where)
+    return listed
+
+
+def _is_suite(value: Any, place: Place) -> bool:
+    if not isinstance(value, str) or not value or value in bundled("application"):
+        return False
+    path = place.folder / os.path.expanduser(value)
+    is_pattern = value.endswith("/") or glob.escape(value) != value
+    return os.path.isdir(path) or (is_pattern and not os.path.isfile(path))
+
+
+def _applications(suite: str, place: Place, references: References) -> list[str]:
+    pattern = os.path.expanduser(suite)
+    if os.path.isdir(place.folder / pattern):
+        pattern = os.path.join(glob.escape(pattern), "*")
+    elif suite.endswith("/") and glob.escape(suite) == suite:
+        raise place.error(f"there is no folder {str(place.folder / pattern)!r}")
+    found = sorted(glob.glob(pattern, root_dir=place.folder, recursive=True), key=_counting_order)
+    files = [
+        file
+        for file in found
+        if file.lower().endswith(_SUFFIXES)
+        and not references.document("application", file, place).keys() & _KEYS_OF_OTHER_FILES
+    ]
+    if not files:
+        fix = "`import` converts other formats" if found else f"it is read from {place.folder}"
+        raise place.error(f"{suite!r} has no application's YAML file; {fix}")
+    return files
+
+
+def _counting_order(name: str) -> list[str | int]:
+    """g2 comes before g10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", name))]

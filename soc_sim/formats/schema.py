@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
-from soc_sim.formats.bundled import Kind
 from soc_sim.formats.experiment import ExperimentSettings
+from soc_sim.formats.files import Kind
 from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.generated.application import GeneratedApplication
 from soc_sim.model.chip.generated.platform import GeneratedPlatform

@@ -6,16 +6,15 @@ from types import MappingProxyType
 
 from soc_sim.errors import InputError, some, unknown
 from soc_sim.formats.files import read_bytes
-from soc_sim.importers.dot.reader import read_dot
-from soc_sim.importers.ds3.reader import read_ds3
-from soc_sim.importers.matrices.reader import read_matrices
+from soc_sim.importers.dot import read_dot
+from soc_sim.importers.ds3 import read_ds3
+from soc_sim.importers.matrices import read_matrices
 from soc_sim.importers.platform import PlatformOptions
 from soc_sim.importers.project import Project
 from soc_sim.importers.saga import is_saga, read_saga
 from soc_sim.importers.stg import read_stg
-from soc_sim.importers.tgff.reader import read_tgff
-from soc_sim.importers.workflows.dax import read_dax
-from soc_sim.importers.workflows.wfformat import read_wfformat
+from soc_sim.importers.tgff import read_tgff
+from soc_sim.importers.workflows import read_dax, read_wfformat
 
 _Reader = Callable[[Sequence[Path], PlatformOptions], Project]
 # Each format's reader, and the suffixes of its files.

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from soc_sim.formats.files import CUT_SHORT, read_text
-from soc_sim.formats.line_reader import numbered_lines, read_number
 from soc_sim.formats.tree import Place
+from soc_sim.importers.lines import numbered_lines, read_number
 
 _IDENTITY = re.compile(r'"(?:id|name)"\s*:\s*"((?:[^"\\]|\\.)*)"', re.IGNORECASE)
 _JSON_TYPES: dict[type, str] = {dict: "an object", list: "a list", str: "text"}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from soc_sim.errors import InputError, unknown
-from soc_sim.formats.line_reader import read_whole
 from soc_sim.formats.tree import Place
+from soc_sim.importers.lines import read_whole
 from soc_sim.importers.project import Project
 from soc_sim.model.chip.platform import MAX_PES
 from soc_sim.model.fields import LARGEST_NUMBER

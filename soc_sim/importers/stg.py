@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soc_sim.formats.files import CUT_SHORT
-from soc_sim.formats.line_reader import Line, read_lines
 from soc_sim.formats.tree import Place
+from soc_sim.importers.lines import Line, read_lines
 from soc_sim.importers.platform import PlatformOptions, make_up_platform
 from soc_sim.importers.project import Project, TaskGraph
 from soc_sim.model.chip.platform import MAX_PES

@@ -16,11 +16,10 @@ from soc_sim.comparison.settings import short_names
 from soc_sim.engines.choice import Engine, fastest_engine, may_compile
 from soc_sim.errors import InfeasibleError, InputError, some, unknown
 from soc_sim.formats.axes import Change, Setting
-from soc_sim.formats.bundled import find
 from soc_sim.formats.experiment import MAX_RUNS, Experiment, Indices, Point
-from soc_sim.formats.input_warnings import Bandwidths, input_warnings
+from soc_sim.formats.files import find
+from soc_sim.formats.input_warnings import Bandwidths, PowerWarnings, input_warnings
 from soc_sim.formats.no_effect import depends_on_seed, engine_inputs, sweep_warnings
-from soc_sim.formats.power_warnings import PowerWarnings
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, from_python, locate
 from soc_sim.model.scenario import Scenario

@@ -13,7 +13,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 import soc_sim
-from soc_sim.formats.bundled import KINDS, bundled
+from soc_sim.formats.files import KINDS, bundled
 from tests.builders import HEURISTICS, ROOT, timeless
 
 SMALL = ("--set", "workload.jobs=40", "--set", "seeds=2", "--workers", 1)

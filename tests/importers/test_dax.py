@@ -1,7 +1,7 @@
 import pytest
 
 import soc_sim
-from soc_sim.importers.workflows import xml_elements
+from soc_sim.importers import xml_elements
 from tests.importers.importing import DAX, FILE_SETS, edited, imported, replacing
 
 TASKS = {"A": {"time": 2.5}, "B": {"time": 4, "after": {"A": 130}}}

@@ -3,7 +3,7 @@
 import pytest
 
 from soc_sim.errors import InputError
-from soc_sim.importers.dot import parser
+from soc_sim.importers import dot_parser as parser
 
 # A node or an edge, then its `w` after a colon.
 GRAPHS = [

@@ -113,7 +113,7 @@ def test_departures_are_told(tmp_path, capsys, old, new, told):
     assert (
         "noise" not in imported(tmp_path, replacing("ds3 ini", old, new))["experiment"]["workload"]
     )
-    assert told in capsys.readouterr().out
+    assert told in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_missing_scheduler_is_told(tmp_path, capsys):
@@ -146,4 +146,4 @@ def test_what_a_fork_adds_is_listed_and_changes_nothing(tmp_path, capsys, name, 
     expected = imported(tmp_path / "plain", FILE_SETS[name])
     capsys.readouterr()
     assert imported(tmp_path, replacing(name, old, new)) == expected
-    assert told in capsys.readouterr().out
+    assert told in " ".join(capsys.readouterr().out.split())

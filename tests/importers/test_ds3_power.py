@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from soc_sim import InputError, simulate
-from soc_sim.formats.bundled import bundled
+from soc_sim.formats.files import bundled
 from tests.importers.importing import DS3_INI, DS3_SOC, FILE_SETS, imported
 
 BASE_WATTS = 0.0473 + 0.1201

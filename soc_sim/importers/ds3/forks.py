@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from soc_sim.errors import nearest, unknown
-from soc_sim.formats.line_reader import Line
+from soc_sim.importers.lines import Line
 from soc_sim.importers.project import Project
 
 # How alike two spellings are when one letter of ten differs.

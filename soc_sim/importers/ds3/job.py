@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from soc_sim.formats.files import CUT_SHORT
-from soc_sim.formats.line_reader import NUMBER, Line
 from soc_sim.importers.ds3.forks import has_figure, leave_out_lines, leave_out_words
 from soc_sim.importers.ds3.soc import Soc
+from soc_sim.importers.lines import NUMBER, Line
 from soc_sim.importers.project import Project, TaskGraph
 
 _KEYWORDS = ("job_name", "add_new_tasks", "comm_vol")

@@ -8,7 +8,7 @@ import yaml
 
 import soc_sim
 from soc_sim import InputError, InputWarning, simulate
-from soc_sim.formats.bundled import bundled
+from soc_sim.formats.files import bundled
 from soc_sim.schedulers.heuristics.slack_dvfs import SlackDvfs
 from tests.builders import ROOT, one_task, poisson
 

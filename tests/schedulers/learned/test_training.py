@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 
 import soc_sim
 from soc_sim import InputError, simulate
-from soc_sim.formats.bundled import bundled
+from soc_sim.formats.files import bundled
 from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS
 from soc_sim.schedulers.learned.training.policy_trainer import PolicyTrainer
 from soc_sim.schedulers.learned.weights import read_weights, write_weights

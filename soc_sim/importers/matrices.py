@@ -1,23 +1,26 @@
-"""CSV matrices: times (tasks by PEs), volumes (tasks by tasks) and bandwidths (PEs by PEs)."""
+"""CSV matrices, as papers on HEFT print them.
+
+There are three: times (tasks by PEs), volumes (tasks by tasks) and bandwidths (PEs by PEs).
+"""
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import permutations, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from soc_sim.errors import InputError, some
-from soc_sim.importers.matrices.matrix import (
-    Matrix,
-    MatrixRow,
-    folded,
-    order_like,
-    read_matrix,
-)
+from soc_sim.formats.files import read_text
+from soc_sim.formats.table_reader import SEPARATORS, NumberReader, Row, split_rows, try_separator
+from soc_sim.formats.tree import Place
+from soc_sim.importers.lines import NUMBER
 from soc_sim.importers.platform import PlatformOptions, note_no_unit, platform_mapping
 from soc_sim.importers.project import Project, TaskGraph
 
+_INFINITE = ("inf", "+inf", "infinity", "∞")
+_BLANK = ("", "-")
 _NAME_HINTS = {
     "times": re.compile("time|exe|comp"),
     "volumes": re.compile("volume|conn|edge|dag|data"),
@@ -25,13 +28,37 @@ _NAME_HINTS = {
 }
 _SUMMARY = re.compile(r"totals?|sum|average|avg|mean", re.IGNORECASE)
 
+
+class MatrixRow(NamedTuple):
+    place: Place
+    label: str
+    values: list[float | None]
+    """None for an empty cell."""
+
+
+class Matrix(NamedTuple):
+    path: Path
+    place: Place
+    titles: list[str]
+    columns: list[str]
+    rows: list[MatrixRow]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.columns)
+
+    @property
+    def labels(self) -> list[str]:
+        return [row.label for row in self.rows]
+
+
 Roles = dict[str, Matrix]
 
 
 def read_matrices(paths: Sequence[Path], options: PlatformOptions) -> Project:
     options.refuse("the matrix gives each PE's times", "speed")
     project = Project()
-    roles = _roles([read_matrix(path) for path in paths])
+    roles = _roles([_read_matrix(path) for path in paths])
     for role, matrix in roles.items():
         project.read(f"the {role} from", matrix.path.name)
         for title in matrix.titles:
@@ -62,6 +89,81 @@ def read_matrices(paths: Sequence[Path], options: PlatformOptions) -> Project:
     project.platform = platform_mapping(None, pes, interconnect)
     note_no_unit(project)
     return project
+
+
+def _read_matrix(path: Path) -> Matrix:
+    separator, rows = _split(read_text(path), path)
+    usual = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    filled = [index for index in range(usual) if any(_cell(row, index) for row in rows)]
+    first, last = (filled[0], filled[-1]) if filled else (0, 0)
+    wide = (n for n, row in enumerate(rows) if all(_cell(row, i + 1) for i in range(first, last)))
+    top = next(wide, len(rows))
+    if first == last or top >= len(rows) - 1:
+        raise rows[0].place.error("expected a header that names every column, then labelled rows")
+    header, body = rows[top], rows[top + 1 :]
+    for row in rows[top:]:
+        if len(row.cells) <= last or any(row.cells[last + 1 :]):
+            raise row.place.error(
+                f"this row has {len(row.cells)} cells, and most have {usual}; give it one for each "
+                "column, and put a number with a decimal comma in quotes"
+            )
+    span = slice(first + 1, last + 1)
+    if all(cell[:1].isalpha() and cell.casefold() not in _INFINITE for cell in body[0].cells[span]):
+        raise body[0].place.error(
+            f"this row holds words, but the header seems to be on line {header.place.line}; "
+            "keep one header row, and remove a title that has a cell in every column"
+        )
+    numbers = NumberReader([cell for row in body for cell in row.cells[span]], separator)
+    titles = [" ".join(filter(None, row.cells)) for row in rows[:top]]
+    labelled = [
+        MatrixRow(place, cells[first], [_value(cell, place, numbers) for cell in cells[span]])
+        for place, cells in body
+    ]
+    matrix = Matrix(path, header.place, titles, header.cells[span], labelled)
+    _check_labels(matrix, corner=header.cells[first])
+    return matrix
+
+
+def _split(text: str, path: Path) -> tuple[str, list[Row]]:
+    """Commas come last, since they may be decimal marks."""
+    for separator in sorted(SEPARATORS, key=lambda mark: mark == ","):
+        rows = list(try_separator(text, separator, path)) if separator in text else []
+        if sum(any(row.cells[1:]) for row in rows) >= 2 and _mostly_split(rows):
+            return separator, split_rows(text, separator, path)
+    # An open quote near the top hides the separators, and this reports it.
+    split_rows(text, ",", path)
+    raise Place(str(path), 1).error(
+        "expected a header and labelled rows, with commas, semicolons or tabs between columns"
+    )
+
+
+def _mostly_split(rows: list[Row]) -> bool:
+    return 2 * sum(len(row.cells) > 1 for row in rows) >= len(rows)
+
+
+def _cell(row: Row, index: int) -> str:
+    return row.cells[index] if index < len(row.cells) else ""
+
+
+def _value(cell: str, place: Place, numbers: NumberReader) -> float | None:
+    if cell in _BLANK:
+        return None
+    return math.inf if cell.casefold() in _INFINITE else numbers.read(cell, place, "a cell")
+
+
+def _check_labels(matrix: Matrix, corner: str) -> None:
+    """Without its labels a matrix would lose a row and a column, and still seem whole."""
+    for what, labels in (("header row", matrix.columns), ("label column", matrix.labels)):
+        counts = [[str(n + start) for n in range(len(labels))] for start in (0, 1)]
+        numeric = all(NUMBER.fullmatch(label.replace(",", ".")) for label in labels)
+        if numeric and (labels not in counts or NUMBER.fullmatch(corner)):
+            raise matrix.place.error(f"the {what} holds only numbers; add a {what} of names")
+    for name, uses in Counter(matrix.columns).items():
+        if uses > 1:
+            raise matrix.place.error(f"two columns are named {name!r}; rename one")
+    for row in matrix.rows:
+        if not row.label:
+            raise row.place.error("this row has no label; name it in the first column")
 
 
 def _refuse_summaries(roles: Roles) -> None:
@@ -152,8 +254,8 @@ def _aligned(matrix: Matrix, names: list[str], project: Project) -> list[MatrixR
     """A square matrix with its rows and columns in the order of `names`, and so labelled."""
     _check_positions(matrix, matrix.labels, names, project)
     _check_positions(matrix, matrix.columns, matrix.labels, project)
-    down = order_like(matrix.labels, names)
-    columns = order_like(matrix.columns, matrix.labels)
+    down = _order_like(matrix.labels, names)
+    columns = _order_like(matrix.columns, matrix.labels)
     across = [columns[index] for index in down]
     if not down == across == sorted(down):
         project.changed("labels in another order are matched by name, in", matrix.path.name)
@@ -166,7 +268,7 @@ def _aligned(matrix: Matrix, names: list[str], project: Project) -> list[MatrixR
 
 def _check_positions(matrix: Matrix, labels: list[str], names: list[str], project: Project) -> None:
     """Going by position is wrong for labels that are shuffled and have one misspelt."""
-    have, want = folded(labels), folded(names)
+    have, want = _folded(labels), _folded(names)
     if sorted(have) == sorted(want):
         return
     shared = set(have) & set(want)
@@ -181,13 +283,26 @@ def _check_positions(matrix: Matrix, labels: list[str], names: list[str], projec
     project.changed("labels that differ are matched by position", *changes)
 
 
+def _folded(labels: list[str]) -> list[str]:
+    return [re.sub(r"[\s_]", "", label.casefold()) for label in labels]
+
+
+def _order_like(labels: list[str], wanted: list[str]) -> list[int]:
+    """Where each wanted label is. Labels that are not the same names go by position."""
+    have, want = _folded(labels), _folded(wanted)
+    position = {label: index for index, label in enumerate(have)}
+    if len(position) == len(have) and sorted(have) == sorted(want):
+        return [position[label] for label in want]
+    return list(range(len(wanted)))
+
+
 def _interconnect(matrix: Matrix, pes: list[str], project: Project) -> dict[str, Any]:
     """The startup row holds each sender's latency."""
     square = _without_startup(matrix)
     rows = _aligned(square, pes, project)
     startups = [0.0] * len(pes)
     if square is not matrix:
-        startups = [matrix.rows[-1].values[n] or 0 for n in order_like(matrix.columns, pes)]
+        startups = [matrix.rows[-1].values[n] or 0 for n in _order_like(matrix.columns, pes)]
     costs = {}
     for source, target in permutations(range(len(pes)), 2):
         bandwidth = rows[source].values[target]

@@ -1,26 +1,109 @@
-"""TGFF and the E3S suite: periodic graphs, and a catalogue of processors to pick from."""
+"""TGFF and the E3S suite: periodic graphs, and a catalogue of processors to pick from.
+
+A file is made of `@LABEL n { ... }` blocks, whose columns are named in comments.
+"""
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
-from soc_sim.errors import InputError, unknown
-from soc_sim.formats.line_reader import Line
+from soc_sim.errors import InputError, some, unknown
+from soc_sim.formats.files import CUT_SHORT
 from soc_sim.formats.tree import Place
+from soc_sim.importers.lines import Line, read_lines, read_number, read_whole
 from soc_sim.importers.platform import PlatformOptions, make_up_platform, platform_mapping
 from soc_sim.importers.project import Project, TaskGraph
-from soc_sim.importers.tgff.blocks import Block, read_blocks
-from soc_sim.importers.tgff.tables import Processor, ResourceTables, read_tables
 
 _STATEMENTS = ("period", "aperiodic", "task", "arc", "hard_deadline", "soft_deadline")
 _USUAL_BANDWIDTH = 1e9
 _MOST_JOBS = 10_000
 # Files round periods such as a third of the hyperperiod to six digits.
 _PERIOD_ROUNDING = 1e-5
+_TIMES = ("task_time", "execution_time", "exec_time", "exe_time", "time", "wcet")
+_POWERS = ("task_power", "dynamic_power", "exec_power", "power")
+_KEYS = ("type", "version", "valid")
+_FOR_ARCS = re.compile(r"comm|trans|arc|link")
+_FOR_TASKS = re.compile(r"(.*_)?(proc|processor|core|cpu|pe)")
+
+
+class TableRow(NamedTuple):
+    place: Place
+    cells: dict[str, str]
+
+    def number(self, column: str) -> float:
+        return read_number(self.cells[column], self.place, column)
+
+
+class BlockTable(NamedTuple):
+    attributes: dict[str, TableRow]
+    """The row that holds each of the values above the rows, such as `price`."""
+    columns: list[str]
+    rows: list[TableRow]
+    unnamed: list[Place]
+    """The lines above the rows whose values no comment names."""
+
+
+@dataclass
+class Block:
+    heading: Line
+    title: str
+    """The comment just above it."""
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return self.heading.keyword().removeprefix("@")
+
+    @property
+    def name(self) -> str:
+        return self.label + self.heading.keyword(1)
+
+    def table(self) -> BlockTable:
+        """The rows are what follows the first comment that starts with `type`."""
+        table = BlockTable({}, [], [], [])
+        comments: list[list[str]] = []
+        for line in self.lines:
+            names = line.comment.casefold().split()
+            if not line.words:
+                comments.append(names)
+                if names[0] == "type" and not table.columns:
+                    table.columns.extend(names)
+            elif table.columns:
+                if len(line.words) != len(table.columns):
+                    raise line.place.error(
+                        f"this row has {len(line.words)} values for the columns "
+                        f"{' '.join(table.columns)}; give one for each"
+                    )
+                table.rows.append(_table_row(table.columns, line))
+            else:
+                names = next((words for words in comments if len(words) == len(line.words)), [])
+                table.attributes.update(dict.fromkeys(names, _table_row(names, line)))
+                if not names:
+                    table.unnamed.append(line.place)
+                comments = []
+        return table
+
+
+@dataclass
+class Processor:
+    title: str = field(compare=False)
+    times: dict[int, float] = field(default_factory=dict)
+    """By task type; those that it cannot run are absent."""
+    watts: dict[int, float] = field(default_factory=dict)
+    idle_watts: float = 0
+
+
+@dataclass
+class ResourceTables:
+    processors: dict[str, Processor] = field(default_factory=dict)
+    volumes: dict[int, float] | None = None
+    """By arc type."""
+    volumes_are_times: bool = False
+    bandwidths: dict[str, float] = field(default_factory=dict)
 
 
 def read_tgff(paths: Sequence[Path], options: PlatformOptions) -> Project:
@@ -31,7 +114,7 @@ def read_tgff(paths: Sequence[Path], options: PlatformOptions) -> Project:
     hyperperiod = 0.0
     for path in paths:
         graphs, others = [], []
-        for block in read_blocks(path):
+        for block in _read_blocks(path):
             if block.label == "hyperperiod":
                 hyperperiod = max(hyperperiod, block.heading.number(1, "the hyperperiod"))
             elif "graph" in block.label or any(line.keyword() == "task" for line in block.lines):
@@ -40,7 +123,7 @@ def read_tgff(paths: Sequence[Path], options: PlatformOptions) -> Project:
                 others.append(block)
         if not graphs:
             raise Place(str(path), 1).error("there is no graph here; add a @TASK_GRAPH block")
-        file_tables.append(tables := read_tables(others, _arcs_own_types(graphs), project))
+        file_tables.append(tables := _read_tables(others, _arcs_own_types(graphs), project))
         # Each file's volumes are its own, but the platform is shared.
         if replace(tables, volumes=None) != replace(file_tables[0], volumes=None):
             raise InputError(f"{path} and {paths[0]} have different tables; import them apart")
@@ -61,10 +144,145 @@ def read_tgff(paths: Sequence[Path], options: PlatformOptions) -> Project:
     return project
 
 
+def _table_row(names: list[str], line: Line) -> TableRow:
+    return TableRow(line.place, dict(zip(names, line.words, strict=False)))
+
+
+def _read_blocks(path: Path) -> list[Block]:
+    """A line such as `@HYPERPERIOD 8` is a block with nothing in it."""
+    blocks: list[Block] = []
+    inside, title = False, ""
+    lines = read_lines(path, comments=True)
+    for line in _braces_apart(lines):
+        first = line.keyword()
+        if inside and (first == "{" or first.startswith("@")):
+            break
+        if inside:
+            inside = first != "}"
+            blocks[-1].lines += [line] if inside else []
+        elif first == "{" and blocks and not blocks[-1].lines:
+            inside = True
+        elif first.startswith("@"):
+            blocks.append(Block(line, title))
+        elif first:
+            raise line.place.error(
+                f"expected '@LABEL n {{', not {line.words[0]!r}; remove it, or put # before it"
+            )
+        title = "" if first else line.comment
+    if inside:
+        heading = blocks[-1].heading
+        raise line.place.error(
+            f"{' '.join(heading.words)} on line {heading.place.line} is not closed; "
+            f"add its '}}', {CUT_SHORT}"
+        )
+    return blocks
+
+
+def _braces_apart(lines: list[Line]) -> Iterator[Line]:
+    for line in lines:
+        for piece in re.split(r"([{}])", " ".join(line.words)):
+            if piece.strip() or not line.words:
+                yield line._replace(words=piece.split())
+
+
 def _arcs_own_types(graphs: list[Block]) -> set[str]:
     lines = [line for block in graphs for line in block.lines]
     of_arcs = {line.keyword(7) for line in lines if line.keyword() == "arc"}
     return of_arcs - {line.keyword(3) for line in lines if line.keyword() == "task"}
+
+
+def _read_tables(blocks: list[Block], arcs_own_types: set[str], project: Project) -> ResourceTables:
+    """`arcs_own_types` are the types that an arc has and no task has."""
+    tables = ResourceTables()
+    has_arc_label = any(_FOR_ARCS.match(block.label) for block in blocks)
+    for block in sorted(blocks, key=lambda block: block.label != "commun_quant"):
+        table = block.table()
+        time = next((column for column in _TIMES if column in table.columns), None)
+        for_arcs = bool(_FOR_ARCS.match(block.label))
+        if time and not has_arc_label and _arc_like(block, table, arcs_own_types):
+            for_arcs = True
+            project.read("the arcs' times, by their rows (label run times @PROC), in", block.name)
+        if block.label == "commun_quant" and tables.volumes is None:
+            tables.volumes = _quantities(block, table)
+        elif for_arcs and time and tables.volumes is None:
+            tables.volumes = _by_type(
+                (row.place, _type(row), row.number(time)) for row in table.rows
+            )
+            tables.volumes_are_times = True
+            project.read("each arc's transfer time, as its volume, from", block.name)
+        elif "bit_time" in table.attributes:
+            if seconds := table.attributes["bit_time"].number("bit_time"):
+                tables.bandwidths[block.name] = 1 / seconds
+            else:
+                project.left_out("links with a bit_time of 0", block.name)
+        elif for_arcs and time:
+            project.left_out("all but the first table of the arcs", block.name)
+        elif time:
+            if block.name in tables.processors:
+                raise block.heading.place.error(f"{block.name} is defined twice; renumber one")
+            tables.processors[block.name] = _processor(block, table, time, project)
+        elif _FOR_TASKS.fullmatch(block.label):
+            raise block.heading.place.error(
+                "this table names no column of run times; above its rows, put a comment such as "
+                f"'# type version task_time', with one of {some(_TIMES)}"
+            )
+        else:
+            project.left_out("blocks", f"@{block.label.upper()}")
+    return tables
+
+
+def _arc_like(block: Block, table: BlockTable, arcs_own_types: set[str]) -> bool:
+    """TGFF writes an arcs' table under any label, but a `version` only in a processor's."""
+    if _FOR_TASKS.fullmatch(block.label) or {"version", "valid"} & set(table.columns):
+        return False
+    return bool(arcs_own_types) and arcs_own_types <= {row.cells["type"] for row in table.rows}
+
+
+def _by_type(rows: Iterable[tuple[Place, int, float]]) -> dict[int, float]:
+    volumes: dict[int, float] = {}
+    for place, kind, volume in rows:
+        if volumes.setdefault(kind, volume) != volume:
+            raise place.error(f"the arc type {kind} has two rows that differ; remove one")
+    return volumes
+
+
+def _type(row: TableRow) -> int:
+    return read_whole(row.cells["type"], row.place, "the type")
+
+
+def _quantities(block: Block, table: BlockTable) -> dict[int, float]:
+    values = [column for column in table.columns if column not in _KEYS]
+    if len(values) == 1:
+        return _by_type((row.place, _type(row), row.number(values[0])) for row in table.rows)
+    lines = [line for line in block.lines if line.words]
+    for line in lines:
+        line.ends_at(2)
+    return _by_type(
+        (line.place, line.whole(0, "the arc type"), line.number(1, "the quantity"))
+        for line in lines
+    )
+
+
+def _processor(block: Block, table: BlockTable, time: str, project: Project) -> Processor:
+    processor = Processor(block.title)
+    power = next((column for column in _POWERS if column in table.columns), None)
+    for row in table.rows:
+        if "valid" in row.cells and not row.number("valid"):
+            continue
+        if _type(row) in processor.times:
+            project.left_out("all but the first valid row of a task type, in", block.name)
+            continue
+        processor.times[_type(row)] = row.number(time)
+        if power:
+            processor.watts[_type(row)] = row.number(power)
+    if "idle_power" in table.attributes:
+        processor.idle_watts = table.attributes["idle_power"].number("idle_power")
+    for place in table.unnamed:
+        project.left_out("values that no comment above them names one for one", place)
+    for column in (*table.attributes, *table.columns):
+        if column not in (*_KEYS, time, power, "idle_power"):
+            project.left_out("the processors' columns", column)
+    return processor
 
 
 def _statements(block: Block) -> dict[str, list[Line]]:

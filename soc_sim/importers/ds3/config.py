@@ -1,18 +1,139 @@
-"""A DS3 project's mix, arrivals and scheduler as an experiment."""
+"""A DS3 project's `config_file.ini`: its power settings, and its mix, arrivals and scheduler."""
 
+import configparser
 import re
-from math import ceil
-from typing import Any
+from math import ceil, lcm
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from soc_sim.errors import unknown
 from soc_sim.formats.experiment import MAX_SWEEP_POINTS
-from soc_sim.formats.line_reader import read_number
-from soc_sim.importers.ds3.ini import Ini, split_list
+from soc_sim.formats.files import read_text
+from soc_sim.formats.tree import Place
+from soc_sim.importers.lines import numbered_lines, read_number, read_whole
 from soc_sim.importers.project import Project
 
+_NUMBERS = ("c1", "c2", "igate", "t_ambient", "util_high_threshold", "util_low_threshold")
+_PERIODS = ("sampling_rate", "sampling_rate_temperature")
 _SAME_SCHEDULERS = ("met", "eft", "etf", "heft", "heft_rt", "peft", "random")
 _MODES = ("performance", "validation")
 _LOGGING = re.compile(r"trace_|debug_|info_|clean_traces|results|create_dataset")
+
+
+class Ini:
+    """Where a method takes several keys, they are one setting's names in different versions."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._start = Place(str(path), 1, path.parent)
+        # Trimmed, since configparser would join an indented setting to the one above.
+        lines = [(place, line.strip()) for place, line in numbered_lines(read_text(path), path)]
+        parser = configparser.ConfigParser(
+            interpolation=None, inline_comment_prefixes=("#", ";"), default_section=""
+        )
+        try:
+            parser.read_file((line for _, line in lines), str(path))
+        except configparser.Error as error:
+            number = getattr(error, "lineno", None) or getattr(error, "errors", [[1]])[0][0]
+            repeated = not isinstance(error, configparser.ParsingError)
+            problem = "this is given twice" if repeated else "expected [SECTION], then key = value"
+            raise Place(str(path), number).error(f"{problem}; mend or remove the line") from None
+        self._values: dict[str, str] = {}
+        self._clashes: set[str] = set()
+        for section in parser.sections():
+            for key, text in parser.items(section):
+                if self._values.setdefault(key, text) != text:
+                    self._clashes.add(key)
+        self._places = {re.split("[=:]", line)[0].strip().lower(): place for place, line in lines}
+        self._used: set[str] = set()
+
+    def unused(self) -> list[str]:
+        return [key for key in self._values if key not in self._used]
+
+    def place(self, *keys: str) -> Place:
+        return next((self._places[key] for key in keys if key in self._places), self._start)
+
+    def text(self, *keys: str, default: str | None = None) -> str:
+        for key in keys:
+            if key in self._clashes:
+                raise self.place(key).error(f"another section sets {key} differently; remove one")
+            if self._values.get(key):
+                self._used.add(key)
+                return self._values[key]
+        if default is None:
+            raise self.place(*keys).error(f"the setting {keys[0]!r} is missing or empty; add it")
+        return default
+
+    def flag(self, *keys: str) -> bool:
+        word = self.text(*keys, default="no").lower()
+        if word not in configparser.ConfigParser.BOOLEAN_STATES:
+            raise self.place(*keys).error(f"{keys[0]} must be yes or no, not {word!r}")
+        return configparser.ConfigParser.BOOLEAN_STATES[word]
+
+    def number(self, *keys: str, default: str | None = None) -> float:
+        return read_number(self.text(*keys, default=default), self.place(*keys), keys[0])
+
+    def count(self, *keys: str, default: str | None = None) -> int:
+        count = read_whole(self.text(*keys, default=default), self.place(*keys), keys[0])
+        if not count:
+            raise self.place(*keys).error(f"{keys[0]} must be at least 1")
+        return count
+
+    def items(self, *keys: str, default: str | None = None) -> list[str]:
+        return _split_list(self.text(*keys, default=default))
+
+    def file(self, name: str, subfolder: str, place: Place) -> Path:
+        """The INI lies in the project's folder, or in a subfolder of it."""
+        folder = self._path.parent
+        candidates = [folder / subfolder / name, folder / name, folder / ".." / subfolder / name]
+        try:
+            found = next((path for path in candidates if path.is_file()), None)
+        except OSError as error:
+            raise place.error(f"cannot read {name[:80]!r}: {error.strerror}") from None
+        return found or candidates[0 if (folder / subfolder).is_dir() else 1]
+
+
+def _split_list(text: str) -> list[str]:
+    return [item.strip() for item in text.strip("[] ").split(",") if item.strip()]
+
+
+class PowerSettings(NamedTuple):
+    """The fields have the INI's names."""
+
+    c1: float = 0.002488
+    c2: float = 2660
+    igate: float = 0.000519
+    t_ambient: float = 42
+    util_high_threshold: float = 0.8
+    util_low_threshold: float = 0.3
+    sampling_rate: int = 10
+    sampling_rate_temperature: int = 20
+    trip_temperature: tuple[float, ...] = ()
+    """Empty while throttling is off."""
+    trip_hysteresis: tuple[float, ...] = ()
+    assumed: tuple[str, ...] = ("all of them",)
+    """The settings that were not given."""
+
+    @property
+    def thermal_step(self) -> int:
+        """DS3 looks at the temperature only when it also samples the load."""
+        return lcm(self.sampling_rate, self.sampling_rate_temperature)
+
+
+def read_power_settings(ini: Ini) -> PowerSettings:
+    assumed = tuple(key for key in (*_NUMBERS, *_PERIODS) if not ini.text(key, default=""))
+    given: dict[str, Any] = {key: ini.number(key) for key in _NUMBERS if key not in assumed}
+    given |= {key: ini.count(key) for key in _PERIODS if key not in assumed}
+    if ini.flag("enable_throttling"):
+        for key in ("trip_temperature", "trip_hysteresis"):
+            given[key] = tuple(read_number(item, ini.place(key), key) for item in ini.items(key))
+            if not given[key] or not min(given[key]):
+                raise ini.place(key).error(f"throttling is on, so give {key} numbers above 0")
+    settings = PowerSettings(**given, assumed=assumed)
+    if settings.util_low_threshold > settings.util_high_threshold:
+        place = ini.place("util_low_threshold", "util_high_threshold")
+        raise place.error("util_low_threshold is above util_high_threshold; lower it")
+    return settings
 
 
 def set_experiment(ini: Ini, project: Project) -> None:
@@ -137,7 +258,7 @@ def _set_mix(ini: Ini, project: Project) -> int:
     job_list = ini.text("job_list", default="[]")
     if job_list.count("[") != job_list.count("]"):
         raise ini.place("job_list").error("job_list's brackets do not match; keep it on one line")
-    snippets = [items for part in job_list.split("]") if (items := split_list(part.strip(", ")))]
+    snippets = [items for part in job_list.split("]") if (items := _split_list(part.strip(", ")))]
     if snippets:
         counts = [for_each_app(snippet, "job_list") for snippet in snippets]
         weights = [sum(column) for column in zip(*counts, strict=True)]

@@ -1,17 +1,20 @@
-"""DOT graphs: daggen's and SimGrid's `size`, the `weight` of scheduling benchmarks, and ours."""
+"""Graphs as DOT: daggen's and SimGrid's `size`, the `weight` of benchmarks, and our own."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from soc_sim.errors import InputError, some, unknown
-from soc_sim.formats.line_reader import NUMBER, read_number
 from soc_sim.formats.tree import Place
 from soc_sim.formats.yaml_reader import parse_yaml
-from soc_sim.importers.dot.parser import Attributes, DotGraph, Token, parse_dot
+from soc_sim.importers.dot_parser import Attributes, DotGraph, Token, parse_dot
+from soc_sim.importers.lines import NUMBER, read_number
 from soc_sim.importers.platform import GIGABIT_IN_BYTES, PlatformOptions, make_up_platform
 from soc_sim.importers.project import Project, TaskGraph
+from soc_sim.model.chip.application import Application
+from soc_sim.support.files import export
 
 # The attribute that holds a node's cost, and the ones that may then hold an edge's volume.
 _DIALECTS = {"time": ("size", "volume"), "size": ("size",), "weight": ("weight", "size")}
@@ -197,3 +200,38 @@ def _given(attributes: Attributes, key: str) -> Token | None:
 def _note_unused(attributes: Attributes, used: Sequence[str], of: str, project: Project) -> None:
     if unused := [key for key in attributes if key not in used]:
         project.left_out(f"{of} attributes", *unused)
+
+
+def write_dot(app: Application, path: Path) -> None:
+    lines = [f"digraph {_quoted(app.name)} {{"]
+    if header := _attributes(time_unit=app.time_unit, deadline=app.deadline):
+        lines.append(f"  graph{header}")
+    for name, task in app.tasks.items():
+        times = app.times_of(task)
+        attributes = _attributes(kernel=task.kernel, time=None if times == {} else times)
+        lines.append(f"  {_quoted(name)}{attributes}")
+    for name, task in app.tasks.items():
+        for parent, volume in task.after.items():
+            attributes = _attributes(size=volume or None)
+            lines.append(f"  {_quoted(parent)} -> {_quoted(name)}{attributes}")
+    export(path, (f"{line}\n" for line in [*lines, "}"]))
+
+
+def _attributes(**values: str | float | dict[str, float] | None) -> str:
+    pairs = [f"{key}={_quoted(_text(value))}" for key, value in values.items() if value is not None]
+    return f" [{', '.join(pairs)}]" if pairs else ""
+
+
+def _text(value: str | float | dict[str, float]) -> str:
+    if isinstance(value, dict):
+        times = (f"{_key(kind)}: {_text(time)}" for kind, time in value.items())
+        return f"{{{', '.join(times)}}}"
+    return value if isinstance(value, str) else repr(value).removesuffix(".0")
+
+
+def _key(text: str) -> str:
+    return text if text.isidentifier() else json.dumps(text, ensure_ascii=False)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

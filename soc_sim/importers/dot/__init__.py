@@ -1,1 +1,0 @@
-"""Graphviz's DOT language, read and written."""
