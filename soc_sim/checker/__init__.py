@@ -4,47 +4,47 @@ This package imports nothing else from soc_sim, so that a mistake in the engine 
 not repeated here. Each rule is a generator of sentences.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from .admission import check_admission
-from .batch_rules import check_batch_completion, check_fixed, check_fluid, check_phase_order
-from .batches import BATCH_COLUMNS, Batches, BatchRows, CloudArrays, check_batch_table
-from .chip import ChipArrays, Work
-from .completion import check_completion
-from .deliveries import SharedDeliveries, check_ends, check_every_copy_sends, check_starts
-from .domains import clock_domains, needs_tables
-from .durations import check_durations, check_occupancy
-from .history import Recorded, histories_of
-from .job_columns import check_cluster_columns, check_pe_energy, check_spans
-from .power import check_power
-from .precedence import check_assignment, check_precedence, ideal_arrival
-from .spans import (
+from .chip import ChipArrays, ChipRows, Work, check_completion, check_durations, check_occupancy
+from .clusters import check_cluster_schedule
+from .jobs import check_admission, check_assignment, check_spans
+from .power import (
     DOMAIN_COLUMNS,
     POWER_COLUMNS,
+    Recorded,
     Spans,
-    check_cover,
-    check_domain_names,
-    check_frequencies,
+    activities_of,
+    check_pe_energy,
+    check_power,
+    check_recorded,
+    clock_domains,
+    mean_speeds,
+    needs_tables,
     spans_by_domain,
 )
 from .tables import (
-    JOB_COLUMNS,
+    MAX_VIOLATIONS,
     TASK_COLUMNS,
     Jobs,
-    Rows,
     check_columns,
     check_job_table,
+    check_shapes,
     check_task_table,
+    collect,
 )
-from .transfers import TRANSFER_COLUMNS, Transfers, check_transfer_table, check_transfers
+from .transfers import (
+    TRANSFER_COLUMNS,
+    Transfers,
+    check_ideal_inputs,
+    check_shared_inputs,
+    check_transfer_table,
+)
 
 __all__ = ["CHECKERS", "MAX_VIOLATIONS", "check_cluster_schedule", "check_schedule"]
-
-MAX_VIOLATIONS = 100
 
 
 def check_schedule(
@@ -67,15 +67,15 @@ def check_schedule(
     with a governor, heat, leakage or a cap needs `domains` and `power`. A `summary` has its
     energy and power checked.
     """
-    if problems := _collect(_check_shapes(tasks, jobs, TASK_COLUMNS)):
+    if problems := collect(check_shapes(tasks, jobs, TASK_COLUMNS)):
         return problems
     chip = ChipArrays(platform, tick)
     work = Work(apps, platform)
     job_table = Jobs(jobs, work.app_index)
-    if problems := _collect(check_job_table(job_table)):
+    if problems := collect(check_job_table(job_table)):
         return problems
-    rows = Rows(tasks, job_table, work, chip)
-    if problems := _collect(check_task_table(rows, job_table)):
+    rows = ChipRows(tasks, job_table, work, chip)
+    if problems := collect(check_task_table(rows, job_table)):
         return problems
 
     clocks, recorded = clock_domains(platform), None
@@ -83,87 +83,38 @@ def check_schedule(
     if needs_tables(platform, clocks) and end > 0:
         if domains is None or power is None:
             return ["The chip's power varies, but the domains or the power table is missing."]
-        if problems := _collect(
+        if problems := collect(
             check_columns("domains", domains, DOMAIN_COLUMNS),
             check_columns("power", power, POWER_COLUMNS),
         ):
             return problems
         recorded = Recorded(Spans("the chip", power), spans_by_domain(domains, clocks))
-        if problems := _collect(
-            check_domain_names(domains, clocks),
-            *(check_cover(spans, end) for spans in (recorded.chip, *recorded.domains)),
-            *map(check_frequencies, recorded.domains, clocks),
-        ):
+        if problems := collect(check_recorded(recorded, domains, clocks, end)):
             return problems
-    histories = histories_of(clocks, rows, work, end, recorded)
+    activities = activities_of(clocks, rows, work, end, recorded)
 
     if platform["interconnect"]["model"] == "shared":
         if transfers is None:
             return ["The interconnect is shared, but there is no transfers table."]
-        if problems := _collect(check_columns("transfers", transfers, TRANSFER_COLUMNS)):
+        if problems := collect(check_columns("transfers", transfers, TRANSFER_COLUMNS)):
             return problems
         sent = Transfers(transfers, job_table, work, chip)
-        if problems := _collect(check_transfer_table(sent, job_table)):
+        if problems := collect(check_transfer_table(sent, job_table)):
             return problems
-        deliveries = SharedDeliveries(sent, rows, chip)
-        data_rules = [
-            check_precedence(rows, work, deliveries.arrival, tick),
-            check_transfers(sent, work, chip),
-            check_starts(deliveries),
-            check_ends(deliveries, work),
-            check_every_copy_sends(deliveries, work),
-        ]
+        input_rules = check_shared_inputs(sent, rows, work, chip)
     else:
-        data_rules = [check_precedence(rows, work, ideal_arrival(rows, chip), tick)]
-    return _collect(
+        input_rules = check_ideal_inputs(rows, work, chip)
+    speed, changes = mean_speeds(activities, rows)
+    return collect(
         check_completion(rows, job_table, work),
-        check_durations(rows, work, chip, histories, workload["noise"]),
+        check_durations(rows, work, chip, speed, changes, workload["noise"]),
         check_occupancy(rows),
         check_assignment(rows, job_table),
-        *data_rules,
+        input_rules,
         check_admission(job_table, workload["capacity"], workload["when_full"]),
         check_spans(jobs, job_table),
-        check_pe_energy(jobs, job_table, rows, histories, platform),
-        check_power(platform, histories, recorded, summary or {}, tick),
-    )
-
-
-def check_cluster_schedule(
-    platform: Mapping[str, Any],
-    workload: Mapping[str, Any],
-    objective: Mapping[str, float],
-    batches: Sequence[Mapping[str, Any]],
-    tasks: pd.DataFrame,
-    jobs: pd.DataFrame,
-    tick: float = 0.0,
-    **_of_chips: object,
-) -> list[str]:
-    """As `check_schedule`, for clusters.
-
-    `batches[j]` holds the tasks of job j, as three sequences of one length: "queues" (positions
-    among the platform's queues), "data" and "cycles".
-    """
-    if problems := _collect(_check_shapes(tasks, jobs, (*TASK_COLUMNS, *BATCH_COLUMNS))):
-        return problems
-    cloud = CloudArrays(platform, tick)
-    job_table = Jobs(jobs, {"batch": 0})
-    if problems := _collect(check_job_table(job_table)):
-        return problems
-    expected = Batches(batches, job_table, cloud)
-    rows = BatchRows(tasks, job_table, expected, cloud)
-    if problems := _collect(
-        check_task_table(rows, job_table), check_batch_table(rows, job_table, expected)
-    ):
-        return problems
-    check_sharing = check_fluid if platform["sharing"] == "fluid" else check_fixed
-    return _collect(
-        check_batch_completion(rows, job_table, expected),
-        check_assignment(rows, job_table),
-        check_phase_order(rows),
-        check_sharing(rows, cloud, workload["noise"]["cv"] if workload["noise"] else 0),
-        check_admission(job_table, workload["capacity"], workload["when_full"]),
-        check_spans(jobs, job_table),
-        check_cluster_columns(jobs, job_table, rows, cloud, objective),
+        check_pe_energy(jobs, job_table, rows, activities, platform),
+        check_power(platform, activities, recorded, summary or {}, tick),
     )
 
 
@@ -171,17 +122,3 @@ CHECKERS: Mapping[str, Callable[..., list[str]]] = {
     "PEs": check_schedule,
     "clusters": check_cluster_schedule,
 }
-
-
-def _check_shapes(
-    tasks: pd.DataFrame, jobs: pd.DataFrame, task_columns: Sequence[str]
-) -> Iterator[str]:
-    if len(jobs) == 0:
-        yield "The jobs table is empty."
-        return
-    yield from check_columns("tasks", tasks, task_columns)
-    yield from check_columns("jobs", jobs, JOB_COLUMNS)
-
-
-def _collect(*rules: Iterator[str]) -> list[str]:
-    return list(islice((sentence for rule in rules for sentence in rule), MAX_VIOLATIONS))

@@ -1,12 +1,30 @@
-"""A chip's PEs and links, and the tasks of its applications, as arrays."""
+"""A chip's executions: every task runs, alone on its PE, for as long as it should."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from math import nan
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .numeric import NANOSECONDS, Floats, Ints, slack
+from .jobs import check_job_finish
+from .tables import (
+    NANOSECONDS,
+    UNKNOWN,
+    Executions,
+    Finder,
+    Floats,
+    Ints,
+    Jobs,
+    Names,
+    before,
+    differ,
+    least_factor,
+    show,
+    slack,
+    where,
+)
 
 _BUS = 0
 
@@ -122,3 +140,159 @@ def _run_times(
         else:
             times.append(nan if spec["accelerator"] else written * scale / spec["speed"])
     return times
+
+
+class ChipRows(Executions):
+    """The executions on PEs. `task` is a number from Work."""
+
+    resource_kind = "PE"
+
+    def __init__(self, table: pd.DataFrame, jobs: Jobs, work: Work, chip: ChipArrays) -> None:
+        super().__init__(table, jobs, chip.pe_index)
+        self.task = task_numbers(self.app, self.task_name, work)
+        self._task_count = len(work.task_names)
+        self._pe_count = len(chip.pe_index)
+
+    @cached_property
+    def copies(self) -> "Copies":
+        return Copies(self, self._task_count)
+
+    def find(self, job: Ints, task: Ints, pe: Ints) -> Ints:
+        """The row of each (job, task, PE); UNKNOWN for a copy that never ran."""
+
+        def key(job: Ints, task: Ints, pe: Ints) -> Ints:
+            return (job * self._task_count + task) * self._pe_count + pe
+
+        return Finder(key(self.job, self.task, self.pe)).find(key(job, task, pe))
+
+
+class Copies:
+    """The rows in groups, one for each (job, task); within a group, in PE order."""
+
+    def __init__(self, rows: ChipRows, task_count: int) -> None:
+        self._task_count = task_count
+        keys = rows.job * task_count + rows.task
+        self.order: Ints = np.lexsort((rows.pe, keys))
+        keys = keys[self.order]
+        self.first: Ints = where(np.diff(keys, prepend=-1) != 0)
+        self.count: Ints = np.diff(self.first, append=len(keys))
+        self._finder = Finder(keys[self.first])
+        self.job, self.task = np.divmod(keys[self.first], task_count)
+
+    def rows_of(self, group: int) -> Ints:
+        return self.order[self.first[group] : self.first[group] + self.count[group]]
+
+    def reduce(self, operation: np.ufunc, per_row: Floats) -> Floats:
+        per_group: Floats = operation.reduceat(per_row[self.order], self.first)
+        return per_group
+
+    def find(self, job: Ints, task: Ints) -> Ints:
+        """The group of each (job, task); UNKNOWN for one that never ran."""
+        return self._finder.find(job * self._task_count + task)
+
+
+def task_numbers(app: Ints, names: Names, work: Work) -> Ints:
+    width = len(names.distinct)
+    codes, pairs = pd.factorize(app * width + names.codes)
+    found = [
+        UNKNOWN if index == UNKNOWN else work.tasks_of_app[index].get(names.distinct[name], UNKNOWN)
+        for index, name in (divmod(pair, width) for pair in pairs.tolist())
+    ]
+    numbers: Ints = np.array(found, dtype=np.intp)[codes]
+    return numbers
+
+
+def check_completion(rows: ChipRows, jobs: Jobs, work: Work) -> Iterator[str]:
+    copies = rows.copies
+    app_sizes = np.array([len(tasks) for tasks in work.tasks_of_app])
+    all_ran = np.bincount(copies.job, minlength=len(jobs.ids)) == app_sizes[jobs.app]
+    for job in where(jobs.completed & ~all_ran):
+        ran = set(copies.task[copies.job == job].tolist())
+        for name, task in work.tasks_of_app[jobs.app[job]].items():
+            if task not in ran:
+                yield f"Job {jobs.ids[job]} is completed, but its task {name!r} never ran."
+
+    yield from _check_copies(rows)
+
+    last_done = np.full(len(jobs.ids), -np.inf)
+    np.maximum.at(last_done, copies.job, copies.reduce(np.minimum, rows.finish))
+    yield from check_job_finish(jobs, np.where(all_ran, last_done, np.nan))
+
+
+def _check_copies(rows: ChipRows) -> Iterator[str]:
+    copies = rows.copies
+    originals = copies.reduce(np.add, (~rows.duplicate).astype(float))
+    for group in where(originals != 1):
+        members = copies.rows_of(group)
+        pes = ", ".join(rows.pe_name[row] for row in members)
+        yield (
+            f"The runs of {rows.task_label(members[0])} on {pes} include "
+            f"{originals[group]:.0f} not marked as duplicates; there must be exactly one."
+        )
+
+    repeats = np.diff(rows.pe[copies.order], prepend=-1) == 0
+    repeats[copies.first] = False
+    for position in where(repeats):
+        yield rows.says(copies.order[position], "is a second copy on the same PE")
+
+
+def check_durations(
+    rows: ChipRows,
+    work: Work,
+    chip: ChipArrays,
+    speed: Floats,
+    changes: Floats,
+    noise: Mapping[str, Any] | None,
+) -> Iterator[str]:
+    """By execution, `speed` is its mean share of the top speed and `changes` how often it moved."""
+    profiled = work.run_time[rows.task, chip.type_of_pe[rows.pe]]
+    for row in where(np.isnan(profiled)):
+        yield rows.says(row, "is on a PE type that cannot run it")
+
+    # Work is rounded to a tick before it is slowed, and again at each change of speed.
+    rounding = (chip.tick * (1 + changes) + slack(rows.finish) * changes) / speed
+    due = profiled / speed
+
+    cvs = np.nan_to_num(work.noise_cv, nan=noise["cv"] if noise else 0)[rows.task]
+    noisy = (cvs > 0) & (profiled > 0)
+    wrong = differ(rows.finish, rows.start + due, rounding)
+    for row in where(wrong & ~noisy):
+        lasts = rows.finish[row] - rows.start[row]
+        if changes[row]:
+            done = f"{show(lasts * speed[row])} of work instead of {show(profiled[row])}"
+            yield rows.says(row, f"does {done}, at the frequencies of its clock")
+        else:
+            yield rows.says(row, f"lasts {show(lasts)} instead of {show(due[row])}")
+    if noisy.any():
+        yield from _check_noise(rows, np.where(noisy, due, np.nan), cvs.max(), rounding)
+
+
+def _check_noise(rows: ChipRows, profiled: Floats, cv: float, rounding: Floats) -> Iterator[str]:
+    """`profiled` is at each row's mean speed, and NaN for the rows that noise does not scale."""
+    factor = (rows.finish - rows.start) / profiled
+    error = (slack(rows.finish) + rounding * (1 + np.abs(factor))) / profiled
+
+    # A real but tiny duration can vanish when added to a late start.
+    for row in where((factor <= 0) & (factor + error < least_factor(cv))):
+        yield rows.says(row, f"takes no positive time, though profiled at {show(profiled[row])}")
+
+    copies = rows.copies
+    at_least = copies.reduce(np.fmax, factor - error)
+    at_most = copies.reduce(np.fmin, factor + error)
+    for group in where(at_least > at_most):
+        members = [row for row in copies.rows_of(group) if not np.isnan(factor[row])]
+        factors = ", ".join(f"{show(factor[row])} on {rows.pe_name[row]}" for row in members)
+        yield f"The runs of {rows.task_label(members[0])} have different noise factors: {factors}."
+
+
+def check_occupancy(rows: ChipRows) -> Iterator[str]:
+    order = np.lexsort((rows.finish, rows.start, rows.pe))
+    for on_pe in np.split(order, where(np.diff(rows.pe[order]) != 0) + 1):
+        finish = rows.finish[on_pe]
+        # A long task can cover several later ones, so compare with the last to finish so far.
+        is_latest = finish == np.maximum.accumulate(finish)
+        latest = np.maximum.accumulate(np.where(is_latest, np.arange(len(on_pe)), 0))
+        earlier, later = on_pe[latest[:-1]], on_pe[1:]
+        starts_inside = before(rows.start[later], rows.finish[earlier])
+        for pair in where(starts_inside & before(rows.start[earlier], rows.finish[later])):
+            yield rows.says(later[pair], f"overlaps {rows.label(earlier[pair])}")

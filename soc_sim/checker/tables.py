@@ -1,21 +1,32 @@
-"""The job and task tables as arrays, and what must hold before the other rules can read them.
+"""The job and task tables as arrays, how their times are compared, and what makes them readable.
 
 A name that is not known gets the index UNKNOWN.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from itertools import islice
+from math import exp, log1p, sqrt
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from .chip import ChipArrays, Work
-from .numeric import Flags, Floats, Ints, show, where
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+# Some tens of ulps, and no absolute part: a nanosecond still counts after an hour in seconds.
+RELATIVE_TOLERANCE = 1e-14
+
+NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+# About one draw in 10^15 is this many standard deviations low.
+_RAREST_DRAW = 8
 
 UNKNOWN = -1
 
 TASK_COLUMNS = ("job", "app", "task", "resource", "start", "finish", "duplicate", "assigned")
 JOB_COLUMNS = ("job", "app", "arrival", "admitted", "finish", "status")
+
+MAX_VIOLATIONS = 100
 
 
 class Names:
@@ -80,30 +91,6 @@ class Executions:
         return f"The run of {self.label(row)} {complaint}."
 
 
-class Rows(Executions):
-    """The executions on PEs. `task` is a number from Work."""
-
-    resource_kind = "PE"
-
-    def __init__(self, table: pd.DataFrame, jobs: Jobs, work: Work, chip: ChipArrays) -> None:
-        super().__init__(table, jobs, chip.pe_index)
-        self.task = task_numbers(self.app, self.task_name, work)
-        self._task_count = len(work.task_names)
-        self._pe_count = len(chip.pe_index)
-
-    @cached_property
-    def copies(self) -> "Copies":
-        return Copies(self, self._task_count)
-
-    def find(self, job: Ints, task: Ints, pe: Ints) -> Ints:
-        """The row of each (job, task, PE); UNKNOWN for a copy that never ran."""
-
-        def key(job: Ints, task: Ints, pe: Ints) -> Ints:
-            return (job * self._task_count + task) * self._pe_count + pe
-
-        return Finder(key(self.job, self.task, self.pe)).find(key(job, task, pe))
-
-
 class Finder:
     """Finds keys in an array, which may be empty or have repeats."""
 
@@ -118,45 +105,23 @@ class Finder:
         return np.where(self._keys[places] == keys, self._positions[places], UNKNOWN)
 
 
-class Copies:
-    """The rows in groups, one for each (job, task); within a group, in PE order."""
-
-    def __init__(self, rows: Rows, task_count: int) -> None:
-        self._task_count = task_count
-        keys = rows.job * task_count + rows.task
-        self.order: Ints = np.lexsort((rows.pe, keys))
-        keys = keys[self.order]
-        self.first: Ints = where(np.diff(keys, prepend=-1) != 0)
-        self.count: Ints = np.diff(self.first, append=len(keys))
-        self._finder = Finder(keys[self.first])
-        self.job, self.task = np.divmod(keys[self.first], task_count)
-
-    def rows_of(self, group: int) -> Ints:
-        return self.order[self.first[group] : self.first[group] + self.count[group]]
-
-    def reduce(self, operation: np.ufunc, per_row: Floats) -> Floats:
-        per_group: Floats = operation.reduceat(per_row[self.order], self.first)
-        return per_group
-
-    def find(self, job: Ints, task: Ints) -> Ints:
-        """The group of each (job, task); UNKNOWN for one that never ran."""
-        return self._finder.find(job * self._task_count + task)
-
-
 def floats(column: pd.Series) -> Floats:
     values: Floats = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     return values
 
 
-def task_numbers(app: Ints, names: Names, work: Work) -> Ints:
-    width = len(names.distinct)
-    codes, pairs = pd.factorize(app * width + names.codes)
-    found = [
-        UNKNOWN if index == UNKNOWN else work.tasks_of_app[index].get(names.distinct[name], UNKNOWN)
-        for index, name in (divmod(pair, width) for pair in pairs.tolist())
-    ]
-    numbers: Ints = np.array(found, dtype=np.intp)[codes]
-    return numbers
+def collect(*rules: Iterator[str]) -> list[str]:
+    return list(islice((sentence for rule in rules for sentence in rule), MAX_VIOLATIONS))
+
+
+def check_shapes(
+    tasks: pd.DataFrame, jobs: pd.DataFrame, task_columns: Sequence[str]
+) -> Iterator[str]:
+    if len(jobs) == 0:
+        yield "The jobs table is empty."
+        return
+    yield from check_columns("tasks", tasks, task_columns)
+    yield from check_columns("jobs", jobs, JOB_COLUMNS)
 
 
 def check_columns(name: str, table: pd.DataFrame, columns: Sequence[str]) -> Iterator[str]:
@@ -202,3 +167,62 @@ def check_task_table(rows: Executions, jobs: Jobs) -> Iterator[str]:
     ):
         for row in where(~np.isfinite(times)):
             yield rows.says(row, f"has {show(times[row])} as its {name} time")
+
+
+def seconds_in(time_unit: str) -> float:
+    return NANOSECONDS[time_unit] / NANOSECONDS["s"]
+
+
+def slack(times: Floats) -> Floats:
+    """How far rounding alone may have moved these times."""
+    return RELATIVE_TOLERANCE * np.abs(times)
+
+
+def before(first: Floats, second: Floats, error: float | Floats = 0.0) -> Flags:
+    """Where `first` is earlier than rounding can explain; false for NaN.
+
+    A time that is worked out here, and not read, has the `error` of a tick besides.
+    """
+    return first + slack(first) + error < second
+
+
+def differ(first: Floats, second: Floats, error: float | Floats = 0.0) -> Flags:
+    return before(first, second, error) | before(second, first, error)
+
+
+def where(flags: Flags) -> Ints:
+    return flags.nonzero()[0]
+
+
+def show(time: float) -> str:
+    """Every digit, since a violation may lie in the last few."""
+    return repr(float(time)).removesuffix(".0")
+
+
+def service(channel: Ints, begin: Floats, end: Floats, tick: float) -> tuple[Floats, Floats]:
+    """For each interval, the time at the channel's full rate that it got, and the possible error.
+
+    The error follows the clock and not the amount, since rounding moves a recorded time by a part
+    of its size however short the interval is. An interval's own ends, and each change of share
+    between them, may so add or take one `slack` and one tick.
+    """
+    end = np.maximum(begin, end)
+    received, changes = np.zeros(len(begin)), np.zeros(len(begin))
+    order = np.argsort(channel, kind="stable")
+    # A running sum for each channel stays below the clock, so its own rounding is within the error.
+    for users in np.split(order, where(np.diff(channel[order]) != 0) + 1):
+        times, places = np.unique(np.concatenate([begin[users], end[users]]), return_inverse=True)
+        first, last = np.split(places, 2)
+        joins, leaves = (np.bincount(at, minlength=len(times)) for at in (first, last))
+        sharers = np.cumsum(joins - leaves)[:-1]
+        each = np.where(sharers > 0, np.diff(times) / np.maximum(sharers, 1), 0.0)
+        so_far = np.concatenate([[0.0], np.cumsum(each)])
+        received[users] = so_far[last] - so_far[first]
+        changes[users] = last - first + 1
+    return received, changes * (slack(end) + tick)
+
+
+def least_factor(cv: float) -> float:
+    """The smallest factor that log-normal noise of mean 1 can be expected ever to draw."""
+    variance = log1p(cv**2)
+    return exp(-variance / 2 - _RAREST_DRAW * sqrt(variance))

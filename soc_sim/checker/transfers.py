@@ -1,18 +1,90 @@
-"""A shared transfer takes the right link, waits out its latency, then flows at an equal share."""
+"""An execution starts after its inputs arrive, over an ideal interconnect or a shared one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from .chip import ChipArrays, Work
-from .numeric import Flags, Ints, before, differ, service, show, where
-from .tables import UNKNOWN, Finder, Jobs, Names, floats, task_numbers
+from .chip import ChipArrays, ChipRows, Work, task_numbers
+from .tables import (
+    UNKNOWN,
+    Finder,
+    Flags,
+    Floats,
+    Ints,
+    Jobs,
+    Names,
+    before,
+    differ,
+    floats,
+    service,
+    show,
+    where,
+)
+
+# Bounds memory: a dense graph has many times more inputs than rows.
+_INPUTS_PER_BATCH = 200_000
 
 TRANSFER_COLUMNS = (
     *("job", "app", "parent", "task", "source", "target", "link"),
     *("volume", "start", "flow_start", "finish", "cancelled"),
 )
+# When a volume from each sending row reaches each consuming row; infinite if it never does.
+Arrival = Callable[[Ints, Ints, Floats], Floats]
+
+
+def check_ideal_inputs(rows: ChipRows, work: Work, chip: ChipArrays) -> Iterator[str]:
+    def arrival(sender: Ints, consumer: Ints, volume: Floats) -> Floats:
+        transfer = chip.transfer_time(rows.pe[sender], rows.pe[consumer], volume)
+        return rows.finish[sender] + transfer
+
+    return _check_precedence(rows, work, arrival, chip.tick)
+
+
+def _check_precedence(rows: ChipRows, work: Work, arrival: Arrival, tick: float) -> Iterator[str]:
+    for consumer, edge in _inputs(rows, work):
+        parent = work.parent[edge]
+        delivered = _first_delivery(rows, arrival, consumer, parent, work.volume[edge])
+        for late in where(before(rows.start[consumer], delivered, tick)):
+            source = f"its input from {work.task_names[parent[late]]!r}"
+            if np.isinf(delivered[late]):
+                complaint = f"never receives {source}"
+            else:
+                complaint = f"starts before {source} arrives at {show(delivered[late])}"
+            yield rows.says(consumer[late], complaint)
+
+
+def _inputs(rows: ChipRows, work: Work) -> Iterator[tuple[Ints, Ints]]:
+    """Batches of (consumer row, edge), a pair for each input of each execution."""
+    order = rows.copies.order
+    batch_number = np.cumsum(work.input_count[rows.task[order]]) // _INPUTS_PER_BATCH
+    for batch in np.split(order, where(np.diff(batch_number) != 0) + 1):
+        task = rows.task[batch]
+        counts = work.input_count[task]
+        shift = work.first_input[task] - (np.cumsum(counts) - counts)
+        yield np.repeat(batch, counts), np.repeat(shift, counts) + np.arange(counts.sum())
+
+
+def _senders(rows: ChipRows, consumer: Ints, parent: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """(Positions among the inputs, sending rows), for the parents' first copies, and so on."""
+    copies = rows.copies
+    group = copies.find(rows.job[consumer], parent)
+    pending = where(group != UNKNOWN)
+    copy = 0
+    while len(pending):
+        yield pending, copies.order[copies.first[group[pending]] + copy]
+        copy += 1
+        pending = pending[copies.count[group[pending]] > copy]
+
+
+def _first_delivery(
+    rows: ChipRows, arrival: Arrival, consumer: Ints, parent: Ints, volume: Floats
+) -> Floats:
+    """When each input first reaches its consumer's PE; NaN if the parent never ran."""
+    delivered = np.full(len(consumer), np.nan)
+    for some, sender in _senders(rows, consumer, parent):
+        delivered[some] = np.fmin(delivered[some], arrival(sender, consumer[some], volume[some]))
+    return delivered
 
 
 class Transfers:
@@ -67,7 +139,20 @@ def check_transfer_table(transfers: Transfers, jobs: Jobs) -> Iterator[str]:
             yield transfers.says(row, f"has {show(values[row])} as its {name}")
 
 
-def check_transfers(transfers: Transfers, work: Work, chip: ChipArrays) -> Iterator[str]:
+def check_shared_inputs(
+    transfers: Transfers, rows: ChipRows, work: Work, chip: ChipArrays
+) -> Iterator[str]:
+    """Every finished copy sends at once, and the first to deliver wins."""
+    deliveries = SharedDeliveries(transfers, rows, chip)
+    yield from _check_precedence(rows, work, deliveries.arrival, chip.tick)
+    yield from _check_transfers(transfers, work, chip)
+    yield from _check_starts(deliveries)
+    yield from _check_ends(deliveries, work)
+    yield from _check_every_copy_sends(deliveries, work)
+
+
+def _check_transfers(transfers: Transfers, work: Work, chip: ChipArrays) -> Iterator[str]:
+    """Each takes the right link, waits out its latency, then flows at an equal share."""
     says, cancelled = transfers.says, transfers.cancelled
     ends = transfers.source, transfers.target
     latency, load = chip.latency_and_load(*ends, work.volume[transfers.edge])
@@ -102,3 +187,100 @@ def check_transfers(transfers: Transfers, work: Work, chip: ChipArrays) -> Itera
     for flow in where(np.abs(received - volume[flows] / bandwidth) > error):
         moved, listed = show(received[flow] * bandwidth[flow]), show(volume[flows[flow]])
         yield says(flows[flow], f"moves {moved} at an equal share of its link, not {listed}")
+
+
+class SharedDeliveries:
+    """Matches transfers to the copies that ran.
+
+    A transfer is *current* if it serves its consumer's final assignment. The others are left over
+    from retracted copies and deliver nothing.
+    """
+
+    def __init__(self, transfers: Transfers, rows: ChipRows, chip: ChipArrays) -> None:
+        self.transfers, self.rows, self._chip = transfers, rows, chip
+        self.tick = chip.tick
+        self.sender = rows.find(transfers.job, transfers.parent, transfers.source)
+        self.consumer = rows.find(transfers.job, transfers.task, transfers.target)
+        # By transfer; NaN for a copy that never ran, since UNKNOWN picks the last entry.
+        self.sender_finish: Floats = np.append(rows.finish, np.nan)[self.sender]
+        self.assigned: Floats = np.append(rows.assigned, np.nan)[self.consumer]
+        both_ran = (self.sender != UNKNOWN) & (self.consumer != UNKNOWN)
+        # A copy can be assigned, retracted and assigned again in one instant.
+        withdrawn = transfers.cancelled & ~before(self.assigned, transfers.finish)
+        self.current = where(both_ran & ~withdrawn & ~before(transfers.start, self.assigned))
+        self._finder = Finder(self._key(self.sender[self.current], self.consumer[self.current]))
+        self._found = np.append(self.current, UNKNOWN)
+        self._delivers = np.append(np.where(transfers.cancelled, np.inf, transfers.finish), np.inf)
+
+    def _key(self, sender: Ints, consumer: Ints) -> Ints:
+        return sender * len(self.rows.job) + consumer
+
+    def between(self, sender: Ints, consumer: Ints) -> Ints:
+        """The current transfer between each pair of rows, or UNKNOWN."""
+        return self._found[self._finder.find(self._key(sender, consumer))]
+
+    def departure(self, sender: Ints, consumer: Ints) -> Floats:
+        return np.maximum(self.rows.finish[sender], self.rows.assigned[consumer])
+
+    def needs_row(self, sender: Ints, consumer: Ints, volume: Floats) -> Flags:
+        return self._latency_and_load(sender, consumer, volume)[1] > 0
+
+    def arrival(self, sender: Ints, consumer: Ints, volume: Floats) -> Floats:
+        """Never before the consumer's assignment, when even an input on its own PE first counts."""
+        latency, load = self._latency_and_load(sender, consumer, volume)
+        recorded = self._delivers[self.between(sender, consumer)]
+        return np.where(load > 0, recorded, self.departure(sender, consumer) + latency)
+
+    def _latency_and_load(
+        self, sender: Ints, consumer: Ints, volume: Floats
+    ) -> tuple[Floats, Floats]:
+        return self._chip.latency_and_load(self.rows.pe[sender], self.rows.pe[consumer], volume)
+
+
+def _check_starts(deliveries: SharedDeliveries) -> Iterator[str]:
+    transfers, current = deliveries.transfers, deliveries.current
+    for row in where(deliveries.sender == UNKNOWN):
+        yield transfers.says(row, "comes from a PE on which its parent never ran")
+    sender_finish, assigned = deliveries.sender_finish, deliveries.assigned
+    for row in where(before(transfers.start, sender_finish)):
+        yield transfers.says(row, f"starts before its sender ends at {show(sender_finish[row])}")
+    for row in where(before(transfers.start, assigned) & before(assigned, transfers.finish)):
+        yield transfers.says(row, f"starts before the assignment at {show(assigned[row])}")
+
+    pairs = deliveries.sender[current], deliveries.consumer[current]
+    due = deliveries.departure(*pairs)
+    for late in where(before(due, transfers.start[current])):
+        yield transfers.says(current[late], f"should start at {show(due[late])}")
+    for row in current[deliveries.between(*pairs) != current]:
+        yield transfers.says(row, "repeats another between the same copies")
+
+
+def _check_ends(deliveries: SharedDeliveries, work: Work) -> Iterator[str]:
+    transfers, current = deliveries.transfers, deliveries.current
+    consumer, parent = deliveries.consumer[current], transfers.parent[current]
+    volume = work.volume[transfers.edge[current]]
+    delivered = _first_delivery(deliveries.rows, deliveries.arrival, consumer, parent, volume)
+    for wrong in where(
+        np.isfinite(delivered) & differ(transfers.finish[current], delivered, deliveries.tick)
+    ):
+        complaint = f"should end when the input is first delivered, at {show(delivered[wrong])}"
+        yield transfers.says(current[wrong], complaint)
+
+
+def _check_every_copy_sends(deliveries: SharedDeliveries, work: Work) -> Iterator[str]:
+    rows = deliveries.rows
+    for consumers, edge in _inputs(rows, work):
+        parent, volume = work.parent[edge], work.volume[edge]
+        delivered = _first_delivery(rows, deliveries.arrival, consumers, parent, volume)
+        for some, sender in _senders(rows, consumers, parent):
+            consumer, due = consumers[some], deliveries.departure(sender, consumers[some])
+            lacking = np.isfinite(delivered[some]) & before(due, delivered[some], deliveries.tick)
+            silent = deliveries.between(sender, consumer) == UNKNOWN
+            for pair in where(
+                lacking & silent & deliveries.needs_row(sender, consumer, volume[some])
+            ):
+                yield rows.says(
+                    sender[pair],
+                    f"sends nothing to {rows.task_name[consumer[pair]]!r} on "
+                    f"{rows.pe_name[consumer[pair]]}, which lacks its output at {show(due[pair])}",
+                )

@@ -176,12 +176,12 @@ def test_simulated_clusters_pass(work, data):
     workload = {**work, **one_of({}, stream), "noise": one_of(None, {"cv": 0.5})}
     overhead, seed = one_of({}, {"overhead": {"decision": 1, "task": 0.5}}), one_of(0, 1, 2)
     for sharing, capacity in ("fixed", 1), ("fluid", 3):
-        for name in "random", "round_robin", "eft":
-            run = simulate(
-                {**platform, "sharing": sharing},
-                {**workload, "capacity": capacity},
-                {"name": name, **overhead},
-                seed,
-                objective={"latency": 0.6, "energy": 0.3},
-            )
-            assert run.check() == [], (sharing, name)
+        name = one_of("random", "round_robin", "eft")
+        run = simulate(
+            {**platform, "sharing": sharing},
+            {**workload, "capacity": capacity},
+            {"name": name, **overhead},
+            seed,
+            objective={"latency": 0.6, "energy": 0.3},
+        )
+        assert run.check() == [], (sharing, name)

@@ -1,5 +1,6 @@
 """Legal schedules on a shared interconnect pass the checker, and each broken rule is caught."""
 
+from itertools import cycle, islice
 from math import nan
 
 import pandas as pd
@@ -196,17 +197,26 @@ def test_a_transfer_cancelled_during_its_latency_is_listed():
     assert simulate(cpus(2, model="shared", bandwidth=1, latency=5), app, plan).check() == []
 
 
-@settings(max_examples=25, phases=[Phase.generate])
-@given(
-    systems(),
-    st.sampled_from([None, {"cv": 0.5}]),
-    st.sampled_from([{}, {"overhead": {"decision": 1, "task": 0.5}}]),
-)
-def test_every_scheduler_passes_on_a_shared_interconnect(system, noise, overhead):
-    platform, workload = system
-    platform["interconnect"]["model"] = "shared"
-    for pe_type in platform["pes"].values():
-        pe_type["power"] = {"busy": 1.3}
-    for entry in [*({"name": name} for name in HEURISTICS), {"name": "heft", "replan": True}]:
-        faults = simulate(platform, {**workload, "noise": noise}, entry | overhead).check()
-        assert faults == [], entry
+ENTRIES = [*({"name": name} for name in HEURISTICS), {"name": "heft", "replan": True}]
+
+
+@pytest.mark.parametrize("at_a_time", [2, pytest.param(len(ENTRIES), marks=pytest.mark.deep)])
+def test_every_scheduler_passes_on_a_shared_interconnect(at_a_time):
+    in_turn = cycle(ENTRIES)
+
+    @settings(max_examples=25, phases=[Phase.generate])
+    @given(
+        systems(),
+        st.sampled_from([None, {"cv": 0.5}]),
+        st.sampled_from([{}, {"overhead": {"decision": 1, "task": 0.5}}]),
+    )
+    def passes(system, noise, overhead):
+        platform, workload = system
+        platform["interconnect"]["model"] = "shared"
+        for pe_type in platform["pes"].values():
+            pe_type["power"] = {"busy": 1.3}
+        for entry in islice(in_turn, at_a_time):
+            faults = simulate(platform, {**workload, "noise": noise}, entry | overhead).check()
+            assert faults == [], entry
+
+    passes()

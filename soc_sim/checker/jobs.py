@@ -1,4 +1,4 @@
-"""Jobs enter by priority and arrival, within the capacity, and only a full system holds them.
+"""The rules for jobs on any platform: when they enter and finish, and their derived columns.
 
 The tables do not order the events of one instant, so any order that is legal is accepted.
 """
@@ -7,9 +7,25 @@ from collections.abc import Iterator
 from heapq import heappop, heappush
 
 import numpy as np
+import pandas as pd
 
-from .numeric import Floats, Ints, before, show, slack, where
-from .tables import Jobs
+from .tables import Executions, Floats, Ints, Jobs, before, differ, floats, show, slack, where
+
+
+def check_admission(jobs: Jobs, capacity: int | None, when_full: str) -> Iterator[str]:
+    """Jobs enter by priority and arrival, within the capacity; only a full system holds them."""
+    for job in where(before(jobs.admitted, jobs.arrival)):
+        yield (
+            f"Job {jobs.ids[job]} is admitted at {show(jobs.admitted[job])}, "
+            f"before it arrives at {show(jobs.arrival[job])}."
+        )
+    limit = np.inf if capacity is None else capacity
+    population = _Population(jobs.admitted[jobs.completed], jobs.finish[jobs.completed])
+    yield from _check_capacity(jobs, limit)
+    if before(jobs.arrival, jobs.admitted).any():
+        yield from _check_order(jobs)
+    yield from _check_waits(jobs, population, limit, when_full)
+    yield from _check_drops(jobs, population, limit, when_full)
 
 
 class _Population:
@@ -37,21 +53,6 @@ def _up_to(events: Floats, times: Floats) -> Ints:
 
 def _short_of(events: Floats, times: Floats) -> Ints:
     return np.searchsorted(events, times - slack(times), side="left")
-
-
-def check_admission(jobs: Jobs, capacity: int | None, when_full: str) -> Iterator[str]:
-    for job in where(before(jobs.admitted, jobs.arrival)):
-        yield (
-            f"Job {jobs.ids[job]} is admitted at {show(jobs.admitted[job])}, "
-            f"before it arrives at {show(jobs.arrival[job])}."
-        )
-    limit = np.inf if capacity is None else capacity
-    population = _Population(jobs.admitted[jobs.completed], jobs.finish[jobs.completed])
-    yield from _check_capacity(jobs, limit)
-    if before(jobs.arrival, jobs.admitted).any():
-        yield from _check_order(jobs)
-    yield from _check_waits(jobs, population, limit, when_full)
-    yield from _check_drops(jobs, population, limit, when_full)
 
 
 def _check_capacity(jobs: Jobs, limit: float) -> Iterator[str]:
@@ -118,3 +119,52 @@ def _check_drops(
         reason = "though the system has room"
     for job in where(unjustified):
         yield f"Job {jobs.ids[job]} is dropped at {show(jobs.arrival[job])}, {reason}."
+
+
+def check_assignment(rows: Executions, jobs: Jobs) -> Iterator[str]:
+    admitted = jobs.admitted[rows.job]
+    for row in where(before(rows.assigned, admitted)):
+        times = f"at {show(rows.assigned[row])}, before its job's admission"
+        yield rows.says(row, f"was assigned {times} at {show(admitted[row])}")
+    for row in where(before(rows.start, rows.assigned)):
+        yield rows.says(row, f"starts before its assignment at {show(rows.assigned[row])}")
+
+
+def check_job_finish(jobs: Jobs, last_done: Floats) -> Iterator[str]:
+    """`last_done` is NaN for a job with a task that never ran."""
+    for job in where(differ(jobs.finish, last_done)):
+        yield (
+            f"Job {jobs.ids[job]} finishes at {show(jobs.finish[job])}, "
+            f"but its last task is done at {show(last_done[job])}."
+        )
+
+
+def check_spans(table: pd.DataFrame, jobs: Jobs) -> Iterator[str]:
+    error = slack(jobs.finish)
+    yield from check_job_column(table, jobs, "jet", jobs.finish - jobs.admitted, error)
+    yield from check_job_column(table, jobs, "latency", jobs.finish - jobs.arrival, error)
+
+
+def check_job_column(
+    table: pd.DataFrame, jobs: Jobs, name: str, due: Floats, error: Floats
+) -> Iterator[str]:
+    if name not in table.columns:
+        return
+    listed, due = floats(table[name]), np.where(jobs.completed, due, np.nan)
+    agree = (np.abs(listed - due) <= error) | (np.isnan(listed) & np.isnan(due))
+    for job in where(~agree):
+        values = f"{show(listed[job])} as its {name} instead of {show(due[job])}"
+        yield f"Job {jobs.ids[job]} has {values}."
+
+
+def joules_by_job(
+    jobs: Jobs, rows: Executions, per_time: Floats, begin: Floats, end: Floats
+) -> tuple[Floats, Floats]:
+    """Each job's total, and the error that rounding the times and then the sum may cause."""
+
+    def by_job(values: Floats) -> Floats:
+        return np.bincount(rows.job, values, minlength=len(jobs.ids)).astype(float)
+
+    total = by_job(per_time * (end - begin))
+    terms = by_job(np.ones(len(end)))
+    return total, by_job(per_time * slack(end)) + np.sqrt(terms) * slack(total)
