@@ -165,7 +165,7 @@ class Experiment:
     def _require_listable(self) -> None:
         if self.size > MAX_SWEEP_POINTS:
             message = f"the sweep has {self.size:,} points, over the limit of {MAX_SWEEP_POINTS:,}"
-            fix = "split the study" + ", or set 'sizing.search'" * (not self.search)
+            fix = "split the study" if self.search else "split the study, or set 'sizing.search'"
             raise self.tree.places["sweep"].error(f"{message}; {fix}")
 
     @property

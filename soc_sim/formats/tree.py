@@ -37,9 +37,9 @@ class PlacedDict(dict[str, Any]):
         self.places[key] = place
 
     def clone(self) -> "PlacedDict":
-        twin = PlacedDict(self.place, **self)
-        twin.places = dict(self.places)
-        return twin
+        copy = PlacedDict(self.place, **self)
+        copy.places = dict(self.places)
+        return copy
 
 
 class PlacedList(list[Any]):
@@ -54,10 +54,10 @@ class PlacedList(list[Any]):
         self.places[index] = place
 
     def clone(self) -> "PlacedList":
-        twin = PlacedList(self.place)
-        twin.extend(self)
-        twin.places = dict(self.places)
-        return twin
+        copy = PlacedList(self.place)
+        copy.extend(self)
+        copy.places = dict(self.places)
+        return copy
 
 
 def locate(tree: Any, path: Iterable[str | int], start: Place) -> Place:
@@ -66,6 +66,10 @@ def locate(tree: Any, path: Iterable[str | int], start: Place) -> Place:
     for step in path:
         if isinstance(tree, PlacedDict | PlacedList) and step in tree.places:
             place, tree = tree.places[step], tree[step]  # type: ignore[index]
+        elif isinstance(tree, list) and isinstance(step, int) and step < len(tree):
+            # A plain list, as in JSON, keeps no places, though its entries may.
+            tree = tree[step]
+            place = getattr(tree, "place", place)
     return place
 
 

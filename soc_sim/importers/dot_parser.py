@@ -89,7 +89,8 @@ def _tokens(text: str, source: str) -> Iterator[Token]:
             raise place.error(f"this {piece} is never closed; close it, {CUT_SHORT}")
         else:
             kind = piece
-        words += kind in (_ID, "{", "[")
+        if kind in (_ID, "{", "["):
+            words += 1
         if words > MAX_WORDS:
             raise place.error(f"a DOT file may hold {MAX_WORDS:,} words; split the graph")
         yield Token(kind, piece, place)

@@ -1,12 +1,13 @@
-"""Files made of lines of words, with `#` comments."""
+"""Files made of lines of words with `#` comments, and the checks that any format's values need."""
 
 import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from soc_sim.formats.files import read_text
+from soc_sim.errors import InputError
+from soc_sim.formats.files import CUT_SHORT, read_text
 from soc_sim.formats.tree import Place
 from soc_sim.model.fields import LARGEST_NUMBER
 
@@ -29,6 +30,17 @@ def read_whole(word: str, place: Place, what: str) -> int:
     if not re.fullmatch(r"\+?[0-9]{1,18}(\.00?)?", word):
         raise place.error(f"{what} must be a whole number, 0 or more, not {word[:40]!r}")
     return int(word.partition(".")[0])
+
+
+def put_once(table: dict[Any, Any], key: object, value: object, place: Place, what: str) -> None:
+    """A key may be given again only with an equal value."""
+    if table.setdefault(key, value) != value:
+        raise place.error(f"{what} {key!r} is given twice; change or remove one")
+
+
+def miscounted(place: Place, who: str, promised: object, found: object) -> InputError:
+    problem = f"{who} promises {promised}, but {found} follow"
+    return place.error(f"{problem}; mend the count, {CUT_SHORT}")
 
 
 class Line(NamedTuple):

@@ -119,7 +119,7 @@ def _read_matrix(path: Path) -> Matrix:
         MatrixRow(place, cells[first], [_value(cell, place, numbers) for cell in cells[span]])
         for place, cells in body
     ]
-    matrix = Matrix(path, header.place, titles, header.cells[span], labelled)
+    matrix = Matrix(path, header.place, titles, columns=header.cells[span], rows=labelled)
     _check_labels(matrix, corner=header.cells[first])
     return matrix
 

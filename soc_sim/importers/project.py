@@ -65,7 +65,8 @@ class TaskGraph:
         task = self.tasks[child]
         if "after" not in task:
             task.put("after", PlacedDict(place), place)
-        self.edge_count += parent not in task["after"]
+        if parent not in task["after"]:
+            self.edge_count += 1
         if self.edge_count > MAX_EDGES:
             raise place.error(f"an imported graph has at most {MAX_EDGES:,} edges; split it")
         task["after"].put(parent, volume, place)

@@ -8,9 +8,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from soc_sim.errors import unknown
 from soc_sim.formats.files import read_text
-from soc_sim.importers.json_entries import Entry, parse_json
+from soc_sim.importers.json_models import JsonObject, parse_json
+from soc_sim.importers.lines import put_once
 from soc_sim.importers.platform import (
     PlatformOptions,
     make_up_platform,
@@ -19,9 +22,52 @@ from soc_sim.importers.platform import (
 )
 from soc_sim.importers.project import Project, TaskGraph
 from soc_sim.model.chip.platform import MAX_PES
+from soc_sim.model.fields import NonNegative, Positive
 
 # How JSON writers spell the speed of a link that takes no time.
 _UNLIMITED = (None, math.inf, "Infinity", "inf")
+
+
+class _Task(JsonObject):
+    name: str
+    cost: NonNegative
+
+
+class _Dependency(JsonObject):
+    source: str
+    target: str
+    size: NonNegative
+
+
+class _Graph(JsonObject):
+    tasks: list[_Task]
+    dependencies: list[_Dependency]
+
+
+class _Node(JsonObject):
+    name: str
+    speed: Positive
+
+
+class _Link(JsonObject):
+    source: str
+    target: str
+
+
+class _LimitedLink(_Link):
+    speed: NonNegative
+
+
+class _Network(JsonObject):
+    nodes: list[_Node] = Field(min_length=1, max_length=MAX_PES)
+    edges: tuple[_Link, ...] = ()
+
+
+class _Document(JsonObject):
+    """A graph may also be saved alone. The network is checked only if it is used."""
+
+    task_graph: _Graph | None = None
+    network: JsonObject | None = None
 
 
 def is_saga(path: Path) -> bool:
@@ -35,18 +81,17 @@ def read_saga(paths: Sequence[Path], options: PlatformOptions) -> Project:
     project = Project()
     networks = []
     for path in paths:
-        document = parse_json(path)
-        graph = document
-        if document.has("task_graph"):
-            graph = document.part("task_graph")
+        document = _Document.read(parse_json(path))
+        if document.task_graph:
             _note_others(document, ("name", "task_graph", "network"), project)
+        graph = document.task_graph or _Graph.read(document.written)
         _note_others(graph, ("name", "tasks", "dependencies", "network"), project)
         _read_graph(graph, project.add(TaskGraph(path.stem, document.place)), project)
-        if document.has("network"):
-            networks.append(document.part("network"))
+        if document.network:
+            networks.append(document.network.written)
     project.read("a task's cost as its time at speed 1, and a dependency's size as its volume")
     if networks and options.pes is None:
-        _set_platform(networks, options, project)
+        _set_platform([_Network.read(network) for network in networks], options, project)
     else:
         if networks:
             project.left_out("the network, since --pes is given")
@@ -54,19 +99,18 @@ def read_saga(paths: Sequence[Path], options: PlatformOptions) -> Project:
     return project
 
 
-def _read_graph(graph: Entry, app: TaskGraph, project: Project) -> None:
-    for task in graph.parts("tasks"):
-        app.add_task(task.label("name"), task.place, task.number("cost"))
+def _read_graph(graph: _Graph, app: TaskGraph, project: Project) -> None:
+    for task in graph.tasks:
+        app.add_task(task.name, task.place, task.cost)
         _note_others(task, ("name", "cost"), project)
-    for edge in graph.parts("dependencies"):
-        parent, child, size = edge.label("source"), edge.label("target"), edge.number("size")
-        if app.volume(parent, child) not in (None, size):
-            raise edge.place.error(f"{parent} -> {child} is given two sizes; remove one")
-        app.set_edge(parent, child, edge.place, size)
+    for edge in graph.dependencies:
+        if app.volume(edge.source, edge.target) not in (None, edge.size):
+            raise edge.place.error(f"{edge.source} -> {edge.target} is given two sizes; remove one")
+        app.set_edge(edge.source, edge.target, edge.place, edge.size)
         _note_others(edge, ("source", "target", "size"), project)
 
 
-def _set_platform(networks: list[Entry], options: PlatformOptions, project: Project) -> None:
+def _set_platform(networks: list[_Network], options: PlatformOptions, project: Project) -> None:
     options.refuse("the network gives each node's speed", "speed")
     first, *others = networks
     speeds = _node_speeds(first, project)
@@ -94,27 +138,23 @@ def _set_platform(networks: list[Entry], options: PlatformOptions, project: Proj
     note_no_unit(project)
 
 
-def _node_speeds(network: Entry, project: Project) -> dict[str, float]:
+def _node_speeds(network: _Network, project: Project) -> dict[str, float]:
     _note_others(network, ("nodes", "edges"), project)
     speeds = {}
-    for node in network.parts("nodes"):
-        if (name := node.label("name")) in speeds:
-            raise node.place.error(f"two nodes are named {name!r}; rename one")
-        speeds[name] = node.number("speed")
-        if not speeds[name]:
-            raise node.place.error(f"{name!r} could run nothing; give it a speed above 0")
+    for node in network.nodes:
+        if node.name in speeds:
+            raise node.place.error(f"two nodes are named {node.name!r}; rename one")
+        speeds[node.name] = node.speed
         _note_others(node, ("name", "speed"), project)
-    if not 1 <= len(speeds) <= MAX_PES:
-        raise network.place.error(f"a network needs 1 to {MAX_PES:,} nodes, not {len(speeds):,}")
     return speeds
 
 
 def _link_speeds(
-    network: Entry, nodes: dict[str, float], project: Project
+    network: _Network, nodes: dict[str, float], project: Project
 ) -> dict[tuple[str, str], float]:
     links: dict[tuple[str, str], float] = {}
-    for edge in network.parts("edges", []):
-        one, other = sorted((edge.label("source"), edge.label("target")))
+    for edge in network.edges:
+        one, other = sorted((edge.source, edge.target))
         for end in (one, other):
             if end not in nodes:
                 raise edge.place.error(unknown("node", end, nodes))
@@ -122,10 +162,9 @@ def _link_speeds(
         if one == other:
             project.left_out("each node's edge to itself, since data that stays takes no time")
             continue
-        is_unlimited = edge.fields.get("speed", 0) in _UNLIMITED
-        speed = math.inf if is_unlimited else edge.number("speed")
-        if links.setdefault((one, other), speed) != speed:
-            raise edge.place.error(f"the edge {one}-{other} is given two speeds; remove one")
+        is_unlimited = edge.written.get("speed", 0) in _UNLIMITED
+        speed = math.inf if is_unlimited else _LimitedLink.read(edge.written).speed
+        put_once(links, (one, other), speed, edge.place, "the edge")
     return links
 
 
@@ -141,6 +180,6 @@ def _interconnect(links: dict[tuple[str, str], float]) -> dict[str, Any]:
     return {"bandwidth": None if usual == math.inf else usual, "links": others}
 
 
-def _note_others(entry: Entry, used: Container[str], project: Project) -> None:
-    if others := [key for key in entry.fields if key not in used]:
+def _note_others(entry: JsonObject, used: Container[str], project: Project) -> None:
+    if others := [key for key in entry.written if key not in used]:
         project.left_out("keys", *others)

@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from soc_sim.formats.files import CUT_SHORT
 from soc_sim.formats.tree import Place
-from soc_sim.importers.lines import Line, read_lines
+from soc_sim.importers.lines import Line, miscounted, read_lines
 from soc_sim.importers.platform import PlatformOptions, make_up_platform
 from soc_sim.importers.project import Project, TaskGraph
 from soc_sim.model.chip.platform import MAX_PES
@@ -70,10 +69,8 @@ def _rows(lines: list[Line]) -> Iterator[_Row]:
         else:
             spots = [(line, index) for index in range(3, len(line.words), step)]
         if len(spots) != count:
-            raise line.place.error(
-                f"task {name} should list {count} parents{', each with a cost' * with_costs}, "
-                f"but lists {len(spots)}; mend the count or the list"
-            )
+            promised = f"{count} parents with their costs" if with_costs else f"{count} parents"
+            raise miscounted(line.place, f"task {name}", promised, len(spots))
         parents = {
             str(at.whole(index, "a parent")): at.number(index + 1, "its cost") if with_costs else 0
             for at, index in spots
@@ -87,11 +84,9 @@ def _dummies(rows: list[_Row], count: int, end: Place) -> set[str]:
     has_entry = bool(rows) and not rows[0].time and not rows[0].parents
     has_exit = len(rows) > 1 and not rows[-1].time and rows[-1].name not in parents
     uncounted = len(rows) - count
-    if uncounted not in (0, 2, has_entry + has_exit):
-        raise end.error(
-            f"the header promises {count} tasks and up to two dummies, but {len(rows)} rows "
-            f"follow; mend the count, {CUT_SHORT}"
-        )
+    if uncounted not in (0, 2, [has_entry, has_exit].count(True)):
+        promised = f"{count} tasks and up to two dummies"
+        raise miscounted(end, "the header", promised, f"{len(rows)} rows")
     if has_entry != has_exit and uncounted != 1:
         # A lone row that takes no time may be a real task, unless it has the entry's id.
         has_entry, has_exit = has_entry and not uncounted and rows[0].name == "0", False

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from soc_sim.errors import InputError, some, unknown
 from soc_sim.formats.files import CUT_SHORT
 from soc_sim.formats.tree import Place
-from soc_sim.importers.lines import Line, read_lines, read_number, read_whole
+from soc_sim.importers.lines import Line, put_once, read_lines, read_number, read_whole
 from soc_sim.importers.platform import PlatformOptions, make_up_platform, platform_mapping
 from soc_sim.importers.project import Project, TaskGraph
 
@@ -64,7 +64,7 @@ class Block:
 
     def table(self) -> BlockTable:
         """The rows are what follows the first comment that starts with `type`."""
-        table = BlockTable({}, [], [], [])
+        table = BlockTable(attributes={}, columns=[], rows=[], unnamed=[])
         comments: list[list[str]] = []
         for line in self.lines:
             names = line.comment.casefold().split()
@@ -157,9 +157,10 @@ def _read_blocks(path: Path) -> list[Block]:
         first = line.keyword()
         if inside and (first == "{" or first.startswith("@")):
             break
-        if inside:
-            inside = first != "}"
-            blocks[-1].lines += [line] if inside else []
+        if inside and first == "}":
+            inside = False
+        elif inside:
+            blocks[-1].lines.append(line)
         elif first == "{" and blocks and not blocks[-1].lines:
             inside = True
         elif first.startswith("@"):
@@ -241,8 +242,7 @@ def _arc_like(block: Block, table: BlockTable, arcs_own_types: set[str]) -> bool
 def _by_type(rows: Iterable[tuple[Place, int, float]]) -> dict[int, float]:
     volumes: dict[int, float] = {}
     for place, kind, volume in rows:
-        if volumes.setdefault(kind, volume) != volume:
-            raise place.error(f"the arc type {kind} has two rows that differ; remove one")
+        put_once(volumes, kind, volume, place, "the arc type")
     return volumes
 
 

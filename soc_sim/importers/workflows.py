@@ -6,15 +6,18 @@ Run times are in seconds, and an edge's volume is the bytes of the files that it
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AliasChoices, Field
 
 from soc_sim.errors import unknown
-from soc_sim.formats.tree import Place
-from soc_sim.importers.json_entries import Entry, parse_json
-from soc_sim.importers.lines import NUMBER, read_number
+from soc_sim.formats.tree import Place, PlacedDict
+from soc_sim.importers.json_models import JsonObject, parse_json
+from soc_sim.importers.lines import NUMBER, put_once, read_number
 from soc_sim.importers.platform import GIGABIT_IN_BYTES, PlatformOptions, make_up_platform
 from soc_sim.importers.project import Project, TaskGraph
 from soc_sim.importers.xml_elements import Element, parse_xml
+from soc_sim.model.fields import AnyCase, NonNegative
 
 _SEVERAL_CORES = "tasks that ran on several cores take one PE"
 _JOBS = ("job", "dag", "dax")
@@ -22,8 +25,9 @@ _LINKS = ("input", "output", "inout", "none", "checkpoint")
 _CORES = ("cores", "numcores", "numprocs", "num_cores", "num_procs")
 
 # Since 1.4, and before. The old schemas name kilobytes, but the published files hold bytes.
-_RUN_TIME = ("runtimeInSeconds", "runtime")
-_SIZE = ("sizeInBytes", "size")
+_RUN_TIME = AliasChoices("runtimeInSeconds", "runtime")
+_SIZE = AliasChoices("sizeInBytes", "size")
+_CAMEL_CASE_KEYS = ("runtimeInSeconds", "sizeInBytes", "coreCount", "inputFiles", "outputFiles")
 
 
 class WorkflowTask(NamedTuple):
@@ -92,7 +96,7 @@ def _task(job: Element, any_timed: bool, project: Project) -> WorkflowTask:
         project.changed("a workflow within the workflow is one task", name)
     if any(_setting(job, key) not in ("", "1") for key in _CORES):
         project.changed(_SEVERAL_CORES, name)
-    task = WorkflowTask(name, job.place, seconds, {}, {})
+    task = WorkflowTask(name, job.place, seconds, inputs={}, outputs={})
     for use in job.all("uses"):
         _add_file(task, use, project)
     _note_others(job, ("uses", "profile", "metadata"), project)
@@ -171,78 +175,137 @@ def _note_others(element: Element, used: Sequence[str], project: Project) -> Non
         project.left_out("elements", *others)
 
 
+class _Size(JsonObject):
+    size: NonNegative = Field(validation_alias=_SIZE)
+
+
+class _Execution(JsonObject):
+    seconds: NonNegative = Field(validation_alias=_RUN_TIME)
+    cores: Any = Field(1, validation_alias=AliasChoices("coreCount", "cores"))
+
+
+class _Relatives(JsonObject):
+    id: str | None = None
+    parents: tuple[str, ...] = ()
+    children: tuple[str, ...] = ()
+
+
+class _FileUse(JsonObject):
+    path: str = ""
+    name: str
+    link: Annotated[Literal["input", "output"], AnyCase]
+    size: NonNegative | None = Field(None, validation_alias=_SIZE)
+
+
+class _FlatTask(_Relatives, _Execution):
+    name: str
+    files: tuple[_FileUse, ...] = ()
+
+
+class _FlatWorkflow(JsonObject):
+    """Up to 1.4 a task holds its own files and run time."""
+
+    tasks: list[_FlatTask] = Field(validation_alias=AliasChoices("tasks", "jobs"))
+
+
+class _SpecifiedTask(_Relatives):
+    inputs: tuple[str, ...] = Field((), alias="inputFiles")
+    outputs: tuple[str, ...] = Field((), alias="outputFiles")
+
+
+class _Identified(JsonObject):
+    """The rest of it is checked only if it is used."""
+
+    id: str
+
+
+class _Section(JsonObject):
+    tasks: list[_Identified]
+    files: tuple[_Identified, ...] = ()
+
+
+class _JoinedWorkflow(JsonObject):
+    """1.5 keeps the tasks, their files and their run times in three lists."""
+
+    specification: _Section
+    execution: _Section
+
+
 class _Listing(NamedTuple):
     task: WorkflowTask
-    entry: Entry
-    execution: Entry
+    relatives: _Relatives
+    execution: _Execution
 
 
 def read_wfformat(paths: Sequence[Path], options: PlatformOptions) -> Project:
     project = Project()
     for path in paths:
-        document = parse_json(path)
-        if not document.has("workflow"):
+        document = parse_json(path, _CAMEL_CASE_KEYS)
+        workflow = document.get("workflow")
+        if not isinstance(workflow, PlacedDict):
             raise document.place.error(
                 "this has neither WfFormat's key 'workflow' nor SAGA's 'task_graph'; add one"
             )
-        workflow = document.part("workflow")
-        joined = workflow.has("specification")
-        listings = list(_joined(workflow, project) if joined else _flat(workflow))
+        if workflow.get("specification") is None:
+            listings = list(_flat(_FlatWorkflow.read(workflow)))
+        else:
+            listings = list(_joined(_JoinedWorkflow.read(workflow), project))
         app = project.add(TaskGraph(path.stem, document.place, time_unit="s"))
         for task, _, execution in listings:
             app.add_task(task.name, task.place, task.seconds)
-            if any(execution.get(key, object, 1) != 1 for key in ("coreCount", "cores")):
+            if execution.cores != 1:
                 project.changed(_SEVERAL_CORES, task.name)
         _add_edges(app, listings, project)
     _add_platform(project, options)
     return project
 
 
-def _joined(workflow: Entry, project: Project) -> Iterator[_Listing]:
-    """1.5 keeps the tasks, their files and their run times in three lists."""
-    specification = workflow.part("specification")
-    files = specification.by_id("files", [])
-    executions = workflow.part("execution").by_id("tasks")
-    specified = specification.by_id("tasks")
+def _flat(workflow: _FlatWorkflow) -> Iterator[_Listing]:
+    """A task goes by its name, unless names repeat."""
+    distinct = len({entry.name for entry in workflow.tasks}) == len(workflow.tasks)
+    for entry in workflow.tasks:
+        name = entry.name if distinct or entry.id is None else entry.id
+        task = WorkflowTask(name, entry.place, entry.seconds, inputs={}, outputs={})
+        for file in entry.files:
+            if file.link == "output":
+                task.outputs[file.path + file.name] = _Size.read(file.written).size
+            else:
+                task.inputs[file.path + file.name] = file.size
+        yield _Listing(task, relatives=entry, execution=entry)
+
+
+def _joined(workflow: _JoinedWorkflow, project: Project) -> Iterator[_Listing]:
+    specified, files = _by_id(workflow.specification.tasks), _by_id(workflow.specification.files)
+    executions = _by_id(workflow.execution.tasks)
     if unspecified := [name for name in executions if name not in specified]:
         project.left_out("tasks that ran but are not in specification.tasks", *unspecified)
-    for name, entry in specified.items():
+    for name, written in specified.items():
+        entry = _SpecifiedTask.read(written)
         if name not in executions:
             raise entry.place.error(f"{name!r} has no run time; add it to execution.tasks")
-        outputs = entry.names("outputFiles")
-        for file in outputs:
+        for file in entry.outputs:
             if file not in files:
                 raise entry.place.error(f"{file!r} has no size; add it to specification.files")
-        sizes = {file: files[file].number(*_SIZE) for file in outputs}
-        seconds, inputs = executions[name].number(*_RUN_TIME), entry.names("inputFiles")
-        task = WorkflowTask(name, entry.place, seconds, dict.fromkeys(inputs), sizes)
-        yield _Listing(task, entry, executions[name])
+        execution = _Execution.read(executions[name])
+        sizes = {file: _Size.read(files[file]).size for file in entry.outputs}
+        inputs = dict.fromkeys(entry.inputs)
+        task = WorkflowTask(name, entry.place, execution.seconds, inputs, outputs=sizes)
+        yield _Listing(task, entry, execution)
 
 
-def _flat(workflow: Entry) -> Iterator[_Listing]:
-    """Up to 1.4 a task holds its own files, and goes by its name unless names repeat."""
-    entries = list(workflow.parts("jobs" if workflow.has("jobs") else "tasks"))
-    distinct = len({entry.get("name", str) for entry in entries}) == len(entries)
+def _by_id(entries: Sequence[_Identified]) -> dict[str, PlacedDict]:
+    found: dict[str, PlacedDict] = {}
     for entry in entries:
-        key = "name" if distinct or "id" not in entry.fields else "id"
-        task = WorkflowTask(entry.label(key), entry.place, entry.number(*_RUN_TIME), {}, {})
-        for file in entry.parts("files", []):
-            name, link = file.get("path", str, "") + file.get("name", str), file.get("link", str)
-            if link.casefold() == "output":
-                task.outputs[name] = file.number(*_SIZE)
-            elif link.casefold() == "input":
-                task.inputs[name] = file.number(*_SIZE) if any(map(file.has, _SIZE)) else None
-            else:
-                raise file.place.error(unknown("link", link, ["input", "output"]))
-        yield _Listing(task, entry, entry)
+        put_once(found, entry.id, entry.written, entry.place, "the id")
+    return found
 
 
 def _add_edges(app: TaskGraph, listings: list[_Listing], project: Project) -> None:
-    known = {str(entry.fields.get("id", task.name)): task for task, entry, _ in listings}
+    known = {relatives.id or task.name: task for task, relatives, _ in listings}
     known |= {task.name: task for task, *_ in listings}
-    for task, entry, _ in listings:
-        edges = [(parent, task.name) for parent in entry.names("parents")]
-        edges += [(task.name, child) for child in entry.names("children")]
+    for task, relatives, _ in listings:
+        edges = [(parent, task.name) for parent in relatives.parents]
+        edges += [(task.name, child) for child in relatives.children]
         for parent, child in edges:
             for end in (parent, child):
                 if end not in known:

@@ -151,30 +151,20 @@ def test_a_likely_slip_gets_a_warning(cli, file, old, new, warning):
     assert re.match(f"warning: {warning}", printed.err)
 
 
-@settings(max_examples=300)
-@given(st.sampled_from(list(FILES)), st.data())
-def test_no_mutation_gives_a_traceback(cli, file, data):
-    write()
-    pieces = re.split(r"(\W)", FILES[file])
-    junk = [
-        "",
-        "[]",
-        "{}",
-        "~",
-        "-1",
-        "1e999",
-        "[",
-        ":",
-        "\n",
-        "*a",
-        "&a ",
-        "\0",
-        "é",
-        "[[1]]",
-        ".",
-    ]
-    for _ in range(data.draw(st.integers(1, 2))):
-        pieces[data.draw(st.integers(0, len(pieces) - 1))] = data.draw(st.sampled_from(junk))
-    Path(file).write_text("".join(pieces))
-    assert cli("check", "exp.yaml").status in (0, 2)
-    assert cli("check", file).status in (0, 2)
+JUNK = ["", "[]", "{}", "~", "-1", "1e999", "[", ":", "\n", "*a", "&a ", "\0", "é", "[[1]]", "."]
+
+
+@pytest.mark.parametrize("examples", [60, pytest.param(300, marks=pytest.mark.deep)])
+def test_no_mutation_gives_a_traceback(cli, examples):
+    @settings(max_examples=examples)
+    @given(st.sampled_from(list(FILES)), st.data())
+    def check(file, data):
+        write()
+        pieces = re.split(r"(\W)", FILES[file])
+        for _ in range(data.draw(st.integers(1, 2))):
+            pieces[data.draw(st.integers(0, len(pieces) - 1))] = data.draw(st.sampled_from(JUNK))
+        Path(file).write_text("".join(pieces))
+        for checked in {"exp.yaml", file}:
+            assert cli("check", checked).status in (0, 2)
+
+    check()

@@ -100,7 +100,17 @@ FAULTS = [
     (replacing("tgff", "work TYPE 1 host", "work TYPE 7 host"), r"g.tgff:9: .*type 7"),
     (replacing("tgff", "task_time", "cost"), r"g.tgff:20: .*no column of run times"),
     (edited("wfformat 1.5", lambda text: text[:200]), r"g.json:\d+: not valid JSON"),
-    (replacing("wfformat 1.4", "2.5", "NaN"), r"g.json:27: 'runtimeInSeconds' of 'ID1'"),
+    (replacing("wfformat 1.4", "2.5", "NaN"), r"g.json:25: .*runtimeInSeconds: .*finite number"),
+    (replacing("wfformat 1.4", '"input"', '"inptu"'), r"g.json:13: .*did you mean 'input'"),
+    (
+        replacing("wfformat 1.5", '"id": "log"', '"id": "x"'),
+        r"g.json:34: the id 'x' .* twice",
+    ),
+    (replacing("saga", '"cost": 40', '"cost": true'), r"g.json:2: .*expected a number, not True"),
+    (
+        edited("saga", lambda text: text.replace('"c"', r'"{\"}}"').replace("12", "-1")),
+        r"g.json:5: .*size: .*at least 0",
+    ),
     ({"g.json": "{}"}, "neither WfFormat's key 'workflow' nor SAGA's"),
     (edited("dax", lambda text: text[: text.index("<child")]), r"g.xml:13: .*cut short"),
     (replacing("dax", 'ref="A"', 'ref="C"'), r"g.xml:13: unknown job 'C'"),
@@ -110,12 +120,12 @@ FAULTS = [
     ({"g.xml": "<a>" * 999}, "g.xml:1: elements may nest 40 deep"),
     ({"g.xml": "<svg/>"}, "g.xml:1: this is not DAX"),
     (replacing("saga", '"speed": 7', '"speed": 0'), r"between mid and slow; .*--bandwidth"),
-    (replacing("saga", '"speed": 7', '"sped": 7'), r"'mid -> slow' has no 'speed'"),
+    (replacing("saga", '"speed": 7', '"sped": 7'), r"g.json:12: the key 'speed' is missing"),
     (replacing("saga", '"target": "c"', '"target": "b"'), r"a -> b is given two sizes"),
-    (replacing("saga", '"speed": 4', '"speed": 0'), r"g.json:7: 'fast' could run nothing"),
+    (replacing("saga", '"speed": 4', '"speed": 0'), r"g.json:7: nodes.0.speed: .*above 0"),
     ({"g.json": "[" * 100_000}, "nested too deeply"),
     (edited("stg", lambda text: text[: text.index("2 6 1")]), r"g.stg:3: .*promises 3 tasks"),
-    (replacing("stg", "2 1 2", "2 1"), r"g.stg:5: task 3 should list 2 parents"),
+    (replacing("stg", "2 1 2", "2 1"), r"g.stg:5: task 3 promises 2 parents, but 1"),
     (replacing("dot", "b -> end", "b -> root"), r"g.dot:\d+: .*cycle: a -> b -> root -> a"),
     (replacing("dot", "1e9", "1,5"), r"g.dot:4: .*decimal point"),
     (replacing("dot", "b -> end;", "b -> ;"), r"g.dot:9: not valid DOT"),
@@ -142,7 +152,7 @@ FAULTS = [
         replacing("ds3 ini", "performance\nscale = 70", "validation\nscale = 70,5"),
         r"c.ini:21: scale .*decimal point",
     ),
-    (replacing("tgff", "1 500", "1 500\n1 600"), r"g.tgff:5: the arc type 1 has two rows"),
+    (replacing("tgff", "1 500", "1 500\n1 600"), r"g.tgff:5: the arc type 1 is given twice"),
     ({"g.tgff": TGFF, "h.tgff": TGFF.replace("1E-9", "2E-9")}, "different tables"),
     (replacing("wfformat 1.5", "2.5", "2,5"), r"g.json:44: .*decimal point"),
     (edited("wfformat 1.5", lambda text: f"My flow\n{text}"), r"g.json:1: .*at 'My flow'"),
@@ -205,16 +215,19 @@ def mutations(draw, text):
 
 
 @pytest.mark.parametrize("name", FILE_SETS)
-@settings(max_examples=120)
-@given(data=st.data())
-def test_a_damaged_file_imports_whole_or_not_at_all(name, data):
-    def damage(text):
-        return data.draw(mutations(text) | st.integers(0, len(text)).map(lambda end: text[:end]))
+@pytest.mark.parametrize("examples", [20, pytest.param(120, marks=pytest.mark.deep)])
+def test_a_damaged_file_imports_whole_or_not_at_all(name, examples):
+    whole = next(iter(FILE_SETS[name].values()))
 
-    with TemporaryDirectory() as folder:
-        try:
-            imported(Path(folder), edited(name, damage))
-        except soc_sim.InputError:
-            assert not Path(folder, "out").exists()
-        else:
-            assert load_study(Path(folder, "out/experiment.yaml")).warnings == []
+    @settings(max_examples=examples)
+    @given(mutations(whole) | st.integers(0, len(whole)).map(lambda end: whole[:end]))
+    def check(damaged):
+        with TemporaryDirectory() as folder:
+            try:
+                imported(Path(folder), edited(name, lambda _: damaged))
+            except soc_sim.InputError:
+                assert not Path(folder, "out").exists()
+            else:
+                assert load_study(Path(folder, "out/experiment.yaml")).warnings == []
+
+    check()

@@ -95,6 +95,13 @@ def test_nothing_is_dropped_in_silence(tmp_path, capsys, files, told):
 
 
 @pytest.mark.parametrize("version", ["wfformat 1.2", "wfformat 1.4", "wfformat 1.5"])
+def test_wfformat_takes_a_null_for_no_key(tmp_path, version):
+    nulls = '"files": null, "children": null, "cores": null, "runtime'
+    files = edited(version, lambda text: text.replace('"runtime', nulls))
+    assert imported(tmp_path, files)["g"]["tasks"]["b"] == {"time": 0, "after": {"a": 100}}
+
+
+@pytest.mark.parametrize("version", ["wfformat 1.2", "wfformat 1.4", "wfformat 1.5"])
 def test_wfformat_keys_in_any_letter_case(tmp_path, version):
     files = edited(version, lambda text: re.sub(r'"\w+":', lambda key: key[0].upper(), text))
     assert imported(tmp_path, files)["g"]["tasks"]["b"] == {"time": 0, "after": {"a": 100}}

@@ -45,9 +45,14 @@ def test_a_graph_saved_alone_gets_a_platform(tmp_path, capsys):
     assert "Left out: keys: author" in capsys.readouterr().out
 
 
+def test_what_is_not_used_is_not_judged(tmp_path):
+    assert "g" in imported(tmp_path / "loop", replacing("saga", "1e9", "1e308"))
+    assert "g" in imported(tmp_path, replacing("saga", '"speed": 4', '"speed": 0'), pes="2")
+
+
 def test_graphs_share_a_network_only_if_it_is_the_same(tmp_path):
     assert {"g", "h"} < imported(tmp_path / "same", {"g.json": SAGA, "h.json": SAGA}).keys()
     files = {"g.json": SAGA, "h.json": SAGA.replace('"speed": 7', '"speed": 9')}
-    with pytest.raises(soc_sim.InputError, match=r"h\.json:1: this network differs"):
+    with pytest.raises(soc_sim.InputError, match=r"h\.json:6: this network differs"):
         imported(tmp_path, files)
     assert imported(tmp_path, files, pes="2")["platform"]["pes"] == {"cpu": {"count": 2}}

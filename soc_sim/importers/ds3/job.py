@@ -3,10 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
-from soc_sim.formats.files import CUT_SHORT
 from soc_sim.importers.ds3.forks import has_figure, leave_out_lines, leave_out_words
 from soc_sim.importers.ds3.soc import Soc
-from soc_sim.importers.lines import NUMBER, Line
+from soc_sim.importers.lines import NUMBER, Line, miscounted, put_once
 from soc_sim.importers.project import Project, TaskGraph
 
 _KEYWORDS = ("job_name", "add_new_tasks", "comm_vol")
@@ -40,10 +39,7 @@ def read_job(lines: list[Line], soc: Soc, project: Project) -> None:
             leave_out_lines([line], _KEYWORDS, project)
     tasks = _tasks(numbered, promised or 0, soc, project)
     if len(tasks) != promised:
-        raise lines[-1].place.error(
-            f"add_new_tasks promises {promised or 'no'} tasks, but {len(tasks)} follow; "
-            f"mend the count, {CUT_SHORT}"
-        )
+        raise miscounted(lines[-1].place, "add_new_tasks", f"{promised or 'no'} tasks", len(tasks))
     project.add(app)
     uses = Counter(line.words[0] for line in tasks.values())
     names = {}
@@ -67,10 +63,7 @@ def _tasks(lines: list[Line], promised: int, soc: Soc, project: Project) -> dict
         lines = list(filter(soc.can_run, lines))
     tasks: dict[int, Line] = {}
     for line in lines:
-        if tasks.setdefault(number := line.whole(1, "the task's id"), line) is not line:
-            raise line.place.error(f"two tasks have the id {number}; renumber one")
-        if len(tasks) > promised:
-            raise line.place.error(f"add_new_tasks promises only {promised} tasks; raise it")
+        put_once(tasks, line.whole(1, "the task's id"), line, line.place, "the task's id")
     return tasks
 
 

@@ -4,10 +4,9 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from soc_sim.errors import nearest
-from soc_sim.formats.files import CUT_SHORT
 from soc_sim.formats.tree import Place
 from soc_sim.importers.ds3.forks import MISSPELT, has_figure, leave_out_lines, leave_out_words
-from soc_sim.importers.lines import Line
+from soc_sim.importers.lines import Line, miscounted, put_once
 from soc_sim.importers.project import Project
 
 _KEYWORDS = ("add_new_resource", "comm_band", "comm_band_self", "power_profile", "trip_freq")
@@ -72,8 +71,7 @@ def read_resources(
         keyword = line.keyword()
         if keyword == "add_new_resource":
             current = _resource(line, project)
-            if resources.setdefault(current.number, current) is not current:
-                raise line.place.error(f"two resources have the id {current.number}; renumber one")
+            put_once(resources, current.number, current, line.place, "the resource's id")
         elif keyword == "comm_band":
             leave_out_words(line, 4, project)
             ends = frozenset(line.whole(index, "a resource's id") for index in (1, 2))
@@ -182,10 +180,7 @@ def _task_rows(resource: SocResource, kernels: Container[str], project: Project)
     kept = {row.place for row in rows}
     leave_out_lines((line for line in lines if line.place not in kept), _KEYWORDS, project)
     if len(timed) < promised or len(rows) > promised:
-        raise resource.place.error(
-            f"{resource.name} promises {promised} tasks, but {len(timed)} rows follow; "
-            f"mend the count, {CUT_SHORT}"
-        )
+        raise miscounted(resource.place, resource.name, f"{promised} tasks", f"{len(timed)} rows")
     return rows
 
 
