@@ -35,7 +35,7 @@ class Results(ResultsFolder):
         """The runs' timelines, one above the other; by default, every scheduler's first."""
         from soc_sim.plots.style import saved
         from soc_sim.plots.timeline.figure import timeline
-        from soc_sim.plots.timeline.traces import schedule_of
+        from soc_sim.plots.timeline.schedule import schedule_of
 
         names = [runs] if isinstance(runs, str) else runs or first_runs(self)
         schedules = [schedule_of(self.run_tables(name)) for name in names]
@@ -67,7 +67,7 @@ class Results(ResultsFolder):
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Writes one HTML file that works offline; by default, report.html in the folder."""
-        from soc_sim.plots.report.writing import write_report
+        from soc_sim.plots.report.page import write_report
 
         file = self.folder / "report.html" if path is None else Path(path)
         write_report(self, file)

@@ -37,7 +37,7 @@ def check_target(target: str, output: Path | None) -> int:
         if output and output.suffix.lower() in (".dot", ".gv"):
             write_dot(app, output)
         elif output:
-            from soc_sim.plots.dag.figure import draw_dag
+            from soc_sim.plots.dag import draw_dag
             from soc_sim.plots.style import save
 
             save(draw_dag(app), output)

@@ -41,7 +41,7 @@ def plot_results(
         fix = "end it in .png, .svg or .pdf, or in .json for a Perfetto trace"
         raise InputError(f"cannot save a plot as {str(output)!r}; {fix}")
     if output.suffix.lower() == ".json":
-        from soc_sim.plots.timeline.perfetto_export import write_trace
+        from soc_sim.plots.timeline.perfetto import write_trace
 
         _allow_only(given, ("--run", "--window", "--app", "--size"), "a Perfetto trace (.json)")
         _ignore(given, "--app", "a Perfetto trace holds every application")

@@ -10,19 +10,18 @@ from matplotlib.figure import Figure
 
 from soc_sim.comparison.runs import of_apps
 from soc_sim.errors import InputError, InputWarning, some, unknown
-from soc_sim.plots.charts.curve_runs import (
+from soc_sim.plots.charts.curves import (
     ARRIVAL_RATE,
     RATE_PATH,
     by_arrival_rate,
+    metric_figure,
     with_app_metric,
 )
-from soc_sim.plots.charts.curves import metric_figure
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.figures import NothingToDraw, figure_names
-from soc_sim.plots.size import Size
+from soc_sim.plots.style import Size
 from soc_sim.plots.timeline.figure import timeline
-from soc_sim.plots.timeline.traces import is_traced, opening_of
-from soc_sim.plots.timeline.window import Window
+from soc_sim.plots.timeline.schedule import Window, is_traced, opening_of
 from soc_sim.results.metrics import APP_METRICS, METRICS, app_and_metric
 from soc_sim.study.stored.folder import ResultsFolder, first_runs, is_scattered, shown_metrics
 
@@ -41,7 +40,7 @@ def draw(
     quick: bool = False,
 ) -> Figure:
     """`quick` bounds how much of a trace is read, so that it never holds up a large study."""
-    study, figures = StudyRuns(results.grid, results.swept, results.pool), figure_names()
+    study, figures = StudyRuns.of(results), figure_names()
     if study.finished.empty:
         raise InputError(f"no run in {results.folder} has finished")
     if name not in study.metrics and of_apps([name]) and app is None:
@@ -87,7 +86,7 @@ def usual_figures(results: ResultsFolder) -> Iterator[tuple[str, Figure]]:
     first = first_runs(results)
     if all(is_traced(results, run) for run in first):
         yield "timeline.png", _opening_timeline(results, first)
-    measured = StudyRuns(results.grid, results.swept, results.pool).metrics
+    measured = StudyRuns.of(results).metrics
     metrics = [name for name in shown_metrics(results) if name in measured]
     if is_scattered(results):
         metrics = []

@@ -1,8 +1,9 @@
-"""What all figures share: colours, fonts, the handling of users' text, and saving."""
+"""What all figures share: colours, fonts, sizes, legends, users' text, and saving."""
 
+import math
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import cycle
@@ -17,6 +18,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.legend_handler import HandlerTuple
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
@@ -51,6 +53,11 @@ _UNDATED: dict[str, dict[str, None]] = {
     ".svg": {"Date": None},
     ".pdf": {"CreationDate": None},
 }
+
+_LARGEST = 50
+
+Size = tuple[float, float]
+"""A whole figure's width and height, in inches."""
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
@@ -144,6 +151,35 @@ def write_title(
     title.set(font=font(size), color=INK)
 
 
+def legend_rows(labels: Iterable[str], room: float, swatch: float) -> int:
+    """`room` is the width to fill, and `swatch` what an entry takes beside its text, in inches."""
+    widths = [text_width(label, TEXT_SIZE) + swatch for label in labels]
+    if sum(widths) <= room:
+        return min(1, len(widths))
+    return math.ceil(len(widths) / max(1, room // max(widths)))
+
+
+def add_legend(
+    figure: Figure, entries: Collection[tuple[str, Any]], rows: int, **place: Any
+) -> None:
+    """An entry has a label, and an artist or a tuple of them."""
+    figure.legend(
+        [handle for _, handle in entries],
+        [label for label, _ in entries],
+        ncols=math.ceil(len(entries) / rows),
+        handler_map={tuple: HandlerTuple(ndivide=None, pad=0)},
+        prop=font(TEXT_SIZE),
+        labelcolor=INK,
+        frameon=False,
+        borderpad=0,
+        borderaxespad=0,
+        handletextpad=0.5,
+        columnspacing=1.5,
+        labelspacing=0.45,
+        **place,
+    )
+
+
 def joule_multiple(joules: float) -> tuple[float, str]:
     """A unit in which so much energy is at least 1, after the factor that converts to it."""
     multiples = ((1.0, "J"), (1e3, "mJ"), (1e6, "µJ"), (1e9, "nJ"))
@@ -153,6 +189,16 @@ def joule_multiple(joules: float) -> tuple[float, str]:
 def number(value: float) -> str:
     """A time or volume in about four digits, with no exponent at everyday sizes."""
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def check_size(size: Size) -> None:
+    if not all(0 < side <= _LARGEST for side in size):
+        raise InputError(f"a figure's size is in inches, above 0 and up to {_LARGEST}")
+
+
+def require_room(room: float, least: float, fix: str) -> None:
+    if room < least:
+        raise InputError(f"that size leaves no room for the figure's panels; make it {fix}")
 
 
 class _AnyScriptFigure(Figure):

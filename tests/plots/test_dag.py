@@ -6,8 +6,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from soc_sim.model.chip.application import Application
-from soc_sim.plots.dag.figure import draw_dag
-from soc_sim.plots.dag.layout import lay_out, layers_of
+from soc_sim.plots.dag import draw_dag, lay_out, layers_of
 from soc_sim.plots.style import save
 
 pytestmark = pytest.mark.filterwarnings("error")

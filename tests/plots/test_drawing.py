@@ -19,7 +19,7 @@ def swept():
     return study(sweep={GAP: [20, 10, 15], "workload.capacity": [2, 4]})
 
 
-def test_a_study_leaves_the_figures_that_it_has_data_for(tmp_path):
+def test_a_study_leaves_the_figures_that_it_has_data_for(tmp_path, with_figures):
     study(tmp_path, metrics=["p95_latency", "miss_rate"], trace=False, seeds=1)
     names = {path.name for path in (tmp_path / "figures").iterdir()}
     overviews = {"pe_utilisation.png", "latency_breakdown.png", "decision_time.png"}

@@ -18,17 +18,20 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from soc_sim.plots.charts.study_runs import StudyRuns
-from soc_sim.plots.legend import add_legend, legend_rows
-from soc_sim.plots.size import Size, check_size, require_room
 from soc_sim.plots.style import (
     INK,
     MUTED,
     RULE,
     TEXT_SIZE,
+    Size,
+    add_legend,
+    check_size,
     fitted,
     font,
+    legend_rows,
     literal,
     new_figure,
+    require_room,
     text_width,
     wrapped,
     write_title,

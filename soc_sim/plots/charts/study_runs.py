@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from soc_sim.comparison.statistics import Pool
 from soc_sim.plots.resource_kind import CLUSTERS, PES
 from soc_sim.plots.style import PALETTE, colours, markers
 from soc_sim.results.metrics import Metric, describe, metrics_in
+from soc_sim.study.stored.folder import ResultsFolder
 
 Item = TypeVar("Item")
 
@@ -63,6 +64,10 @@ class StudyRuns:
                 f"Shows the {len(PALETTE)} of {len(working):,} schedulers with the best {title}."
             )
 
+    @classmethod
+    def of(cls, results: ResultsFolder) -> Self:
+        return cls(results.grid, results.swept, results.pool)
+
     def _best(self, finished: pd.DataFrame) -> pd.Index:
         """By their mean place at each sweep point, so that no point's scale decides."""
         scores = self.describe(self._ranked_by).sign * finished[self._ranked_by].astype(float)
@@ -75,8 +80,7 @@ class StudyRuns:
     @cached_property
     def metrics(self) -> list[str]:
         """Those that some run has a value for."""
-        runs = self.finished
-        return metrics_in(runs)
+        return metrics_in(self.finished)
 
     def apart_by(self, path: str | None) -> "StudyRuns":
         """With that path no longer pooled."""

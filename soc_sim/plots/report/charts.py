@@ -6,10 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from soc_sim.plots.charts.breakdown import PART_COLOURS, breakdown_of
-from soc_sim.plots.charts.curve_data import Curves, curves_of
+from soc_sim.plots.charts.curves import Curves, curves_of
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.figures.latency_breakdown import PART_COLOURS, breakdown_of
 from soc_sim.plots.report.labels import plotly_labels, plotly_text
+from soc_sim.plots.report.sizing import Designs, Scatter, best_first, bounds, deciding_metrics
+from soc_sim.results.wording import unit_symbol
+from soc_sim.study.stored.folder import ResultsFolder, shown_metrics
 
 # For all metrics together.
 _MOST_POINTS = 50_000
@@ -32,22 +35,34 @@ _SYMBOLS = {
 }
 
 
-def scheduler_data(runs: StudyRuns) -> list[dict[str, str]]:
-    return [
-        {
-            "name": label,
-            "colour": runs.colours[name],
-            "symbol": _SYMBOLS[runs.markers[name]],
-        }
-        for name, label in zip(runs.schedulers, plotly_labels(runs.schedulers), strict=True)
-    ]
+def chart_data(results: ResultsFolder, runs: StudyRuns, designs: Designs | None) -> dict[str, Any]:
+    """The page opens on the first of the curves."""
+    sizing = designs.sizing if designs else None
+    deciding = deciding_metrics(sizing) if sizing else []
+    limits = {name: bounds(limit) for name, limit in sizing.constraints.items()} if sizing else {}
+    wanted = dict.fromkeys([*deciding, *shown_metrics(results), *runs.metrics])
+    metrics = [name for name in wanted if name in runs.metrics]
+    scatter = Scatter(runs, designs) if designs and designs.scattered else None
+    if scatter and not scatter.shown.empty:
+        every, points = {name: scatter.curves(name) for name in metrics}, scatter.design_data()
+    else:
+        most = _MOST_POINTS // max(1, len(metrics))
+        every, points = {name: curves_of(runs, name, None, most) for name in metrics}, None
+    return {
+        "unit": unit_symbol(runs.time_unit),
+        "schedulers": [
+            {"name": label, "colour": runs.colours[name], "symbol": _SYMBOLS[runs.markers[name]]}
+            for name, label in zip(runs.schedulers, plotly_labels(runs.schedulers), strict=True)
+        ],
+        "curves": [
+            _curve_data(runs, own, limits.get(name, {})) for name, own in every.items() if own
+        ],
+        "designs": points,
+        "breakdown": _breakdown_data(best_first(runs, designs) if designs else runs, results.apps),
+    }
 
 
-def swept_curves(runs: StudyRuns, metric: str) -> Curves:
-    return curves_of(runs, metric, None, _MOST_POINTS // len(runs.metrics))
-
-
-def curve_data(runs: StudyRuns, curves: Curves, limits: Mapping[str, float]) -> dict[str, Any]:
+def _curve_data(runs: StudyRuns, curves: Curves, limits: Mapping[str, float]) -> dict[str, Any]:
     titles = plotly_labels((panel.title for panel in curves.panels), 44)
     return {
         "name": curves.label,
@@ -67,7 +82,7 @@ def curve_data(runs: StudyRuns, curves: Curves, limits: Mapping[str, float]) -> 
     }
 
 
-def breakdown_data(runs: StudyRuns, apps: pd.DataFrame) -> dict[str, Any]:
+def _breakdown_data(runs: StudyRuns, apps: pd.DataFrame) -> dict[str, Any]:
     breakdown = breakdown_of(runs, apps, _MOST_SWEEP_POINTS, _MOST_APPS)
     return {
         "label": breakdown.label,

@@ -1,4 +1,4 @@
-"""Users' names as plotly labels: short, literal, and still told apart."""
+"""Users' text as the report shows it: short, literal, and still told apart."""
 
 import html
 from collections import defaultdict
@@ -6,6 +6,12 @@ from collections.abc import Iterable
 from itertools import count
 
 from soc_sim.plots.style import shortened
+
+_LONGEST_TEXT = 300
+
+
+def cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 1]}…"
 
 
 def plotly_text(text: object, most: int = 40) -> str:

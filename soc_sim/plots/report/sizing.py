@@ -1,15 +1,23 @@
-"""A sizing study's question and answer, as the report puts it."""
+"""A sizing study's question, answer and designs, as the report puts them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import pandas as pd
 
-from soc_sim.comparison.designs import Design
-from soc_sim.comparison.designs_table import doubts
+from soc_sim.comparison.designs import MEETS, Design, conditions
+from soc_sim.comparison.designs_table import doubts, one_seed_doubt
+from soc_sim.comparison.runs import at_every_point
 from soc_sim.model.sizing import Limit, Sizing
-from soc_sim.plots.charts.study_runs import StudyRuns
-from soc_sim.plots.report.tables import cut
+from soc_sim.plots.charts.curves import Curves, means_of, seeds_note
+from soc_sim.plots.charts.study_runs import Group, StudyRuns, needs_log_axis, spread
+from soc_sim.plots.report.labels import cut, plotly_text
+from soc_sim.study.stored.findings import chance_of_one_seed
+from soc_sim.study.stored.folder import ResultsFolder, is_scattered
+
+_MOST_DESIGNS = 1_000
+_MOST_PANELS = 9
 
 
 @dataclass(frozen=True)
@@ -25,9 +33,31 @@ class Designs:
     seed_doubt: str
     """A sentence, if one seed is too few."""
 
+    @classmethod
+    def of(cls, results: ResultsFolder, sizing: Sizing) -> Self:
+        manifest, experiment = results.manifest, results.experiment
+        return cls(
+            sizing=sizing,
+            table=at_every_point(results.designs, manifest.points, manifest.untouched),
+            conditions=conditions(experiment.varied, sizing),
+            space=experiment.size,
+            scattered=is_scattered(results),
+            seed_doubt=one_seed_doubt(chance_of_one_seed(results), results.confirmation),
+        )
+
     def name(self, design: Design, runs: StudyRuns) -> str:
         chosen = {path: design[path] for path in runs.swept if path not in self.conditions}
         return runs.settings.title(chosen, runs.time_unit)
+
+
+def goal(sizing: Sizing, runs: StudyRuns) -> str:
+    limits = [
+        f"{runs.label(name)} {' and '.join(bounds(limit))}"
+        for name, limit in sizing.constraints.items()
+    ]
+    extreme = "highest" if sizing.maximise else "lowest"
+    wish = f"The best design has the {extreme} {runs.label(sizing.objective)}"
+    return f"{wish} among those with {', and '.join(limits)}." if limits else f"{wish}."
 
 
 def answer(designs: Designs, runs: StudyRuns) -> str:
@@ -40,7 +70,7 @@ def answer(designs: Designs, runs: StudyRuns) -> str:
     rows = table.to_dict("records")
     doubted = list(filter(None, (doubts(best, rows, fixed, designs.sizing) for best in winners)))
     if not winners:
-        found = f"No design {'that was tried ' * partial}meets the constraints."
+        found = f"No design {'that was tried ' if partial else ''}meets the constraints."
     elif cases > 1:
         share = "each" if len(winners) == cases else f"{len(winners):,}"
         found = f"The table highlights one for {share} of the {cases:,} workloads."
@@ -50,7 +80,7 @@ def answer(designs: Designs, runs: StudyRuns) -> str:
         name = ", ".join(filter(None, [designs.name(winners[0], runs), winners[0]["scheduler"]]))
         name = cut(name)
         caveat = f", but {cut(doubted[0])}" if doubted else ""
-        found = f"The best {'found ' * partial}is {name}{caveat}."
+        found = f"The best {'found ' if partial else ''}is {name}{caveat}."
     if partial:
         found += f" The search tried {tried:,} of {designs.space:,} points, so a better may exist."
     return f"{found} {designs.seed_doubt}".rstrip()
@@ -65,16 +95,6 @@ def best_first(runs: StudyRuns, designs: Designs) -> StudyRuns:
     return StudyRuns(pd.concat([runs.summary[won], runs.summary[~won]]), runs.swept)
 
 
-def goal(sizing: Sizing, runs: StudyRuns) -> str:
-    limits = [
-        f"{runs.label(name)} {' and '.join(bounds(limit))}"
-        for name, limit in sizing.constraints.items()
-    ]
-    extreme = "highest" if sizing.maximise else "lowest"
-    wish = f"The best design has the {extreme} {runs.label(sizing.objective)}"
-    return f"{wish} among those with {', and '.join(limits)}." if limits else f"{wish}."
-
-
 def bounds(limit: Limit) -> dict[str, float]:
     """The ends that a limit has, by their words."""
     ends = {"at least": limit.at_least, "at most": limit.at_most}
@@ -84,3 +104,53 @@ def bounds(limit: Limit) -> dict[str, float]:
 def deciding_metrics(sizing: Sizing) -> list[str]:
     """Constraints first: their curves show where designs start to meet them."""
     return [*sizing.constraints, sizing.objective]
+
+
+class Scatter:
+    """A search's designs against its objective, since scattered points make no curves."""
+
+    def __init__(self, runs: StudyRuns, designs: Designs) -> None:
+        self._runs, self._designs = runs, designs
+        table = designs.table.dropna(subset=[designs.sizing.objective])
+        table = table.merge(runs.finished[[*runs.swept, "scheduler"]].drop_duplicates())
+        self._count = len(table)
+        sampled = table.index.isin(spread(range(len(table)), _MOST_DESIGNS))
+        self.shown = table[sampled | table["best"]].reset_index(drop=True)
+
+    def design_data(self) -> list[dict[str, Any]]:
+        """All metrics share these, and name each by its place in the list."""
+        return [
+            {
+                "name": plotly_text(self._designs.name(design, self._runs), 120),
+                "verdict": plotly_text(design["verdict"], 120),
+                "meets": design["verdict"] == MEETS,
+                "best": design["best"],
+            }
+            for design in self.shown.to_dict("records")
+        ]
+
+    def curves(self, metric: str) -> Curves | None:
+        """The rows also have `design`. The objective is the x axis, so it has none of its own."""
+        runs, objective = self._runs, self._designs.sizing.objective
+        places = self.shown[[*runs.swept, "scheduler"]].assign(
+            x=self.shown[objective].astype(float), design=self.shown.index
+        )
+        table = means_of(runs, metric).merge(places)
+        if metric == objective or table.empty:
+            return None
+        panels, notes = runs.groups(table, self._designs.conditions, _MOST_PANELS)
+        if len(self.shown) < self._count:
+            notes.append(f"Shows the best and {_MOST_DESIGNS:,} of {self._count:,} designs.")
+        about = "Each point is a design that the search tried. A hollow one fails the constraints."
+        columns = ["scheduler", "x", "mean", "ci95", "seeds", "overloaded", "design"]
+        drawn = pd.concat([rows for _, rows in panels])
+        return Curves(
+            label=runs.label(metric),
+            x_label=runs.label(objective),
+            categories=[],
+            panels=[Group(title, rows[columns]) for title, rows in panels],
+            log_x=needs_log_axis(drawn["x"]),
+            log_metric=needs_log_axis(drawn["mean"]),
+            possible=runs.possible(metric),
+            notes=[about, seeds_note(runs, drawn), *notes, *runs.left_out],
+        )

@@ -7,21 +7,31 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from soc_sim.plots.report.labels import plotly_labels, plotly_text
-from soc_sim.plots.report.strips import strip_data
-from soc_sim.plots.style import ink_on, number
+from soc_sim.plots.style import INK, ink_on, number
 from soc_sim.plots.timeline.bars import LEAD_IN
 from soc_sim.plots.timeline.jobs import GREYS, Colouring
-from soc_sim.plots.timeline.schedule import Schedule
-from soc_sim.plots.timeline.sub_lanes import SubLanes
-from soc_sim.plots.timeline.window import opening_window, run_span
+from soc_sim.plots.timeline.schedule import MHZ, Schedule, SubLanes, opening_window, run_span
+from soc_sim.plots.timeline.strips import (
+    RANGE,
+    RANGE_COLOUR,
+    THROTTLED,
+    Envelope,
+    Signal,
+    Strip,
+    clocks_left_out,
+    strips_of,
+    throttled_spans,
+)
 from soc_sim.results.metrics import LATENCY_PART_METRICS
 from soc_sim.results.wording import unit_symbol
 
 _PARTS = [name.removeprefix("mean_") for name in LATENCY_PART_METRICS]
 _WHOLE_NUMBERS = ("lane", "row", "critical", "duplicate", "cancelled")
+_MOST_PIECES = 1_500
 
 
 def packed_timeline(schedule: Schedule, whole: bool) -> str:
@@ -42,11 +52,11 @@ def packed_timeline(schedule: Schedule, whole: bool) -> str:
     detail_codes, details = pd.factorize(bars["detail"])
     app_codes, app_names = pd.factorize(jobs["app"], sort=True)
     colour_codes, colours = pd.factorize(jobs["colour"])
-    of_app = colouring.of_app or {}
+    of_app, opening = colouring.of_app or {}, opening_window([schedule])
     data: dict[str, Any] = {
         "unit": unit_symbol(schedule.time_unit),
         "span": run_span([schedule]),
-        "opening": opening_window([schedule]),
+        "opening": opening,
         "incompleteFrom": None if whole else schedule.last_admission,
         "exclusive": schedule.kind.exclusive,
         "uploads": schedule.kind.uploads,
@@ -54,7 +64,10 @@ def packed_timeline(schedule: Schedule, whole: bool) -> str:
         "firstLink": len(lanes),
         "names": plotly_labels(names, 60),
         "details": [plotly_text(text, 90) for text in details],
-        **strip_data(schedule, places),
+        "strips": [_packed_strip(strip, opening[1], places) for strip in strips_of(schedule.chip)],
+        "stripLook": {"line": INK, "shades": {**THROTTLED, RANGE: RANGE_COLOUR}},
+        "rangeName": RANGE,
+        "notes": [f"{note}." for note in clocks_left_out(schedule.chip)],
         "greys": GREYS,
         "leadIn": LEAD_IN,
         "apps": [
@@ -122,3 +135,27 @@ def _decimal_places(lengths: pd.Series) -> int:
     """Enough for four digits of the shortest task."""
     positive = lengths[lengths > 0]
     return max(0, 3 - math.floor(math.log10(positive.min()))) if len(positive) else 6
+
+
+def _packed_strip(strip: Strip, split: float, places: int) -> dict[str, Any]:
+    """Times are rounded to so many decimal `places`."""
+    times, *lines = _envelope(strip.signal, split)
+    low, mean, high = ([float(f"{value:.5g}") for value in line] for line in lines)
+    throttled = throttled_spans(_envelope(strip.throttled, split))
+    return {
+        "name": plotly_text(strip.name, 24),
+        "unit": strip.unit,
+        "height": 50 if strip.unit == MHZ else 95,
+        "times": times.round(places).tolist(),
+        "mean": mean,
+        "range": None if low == high else {"low": low, "high": high},
+        "spanned": list(strip.spanned),
+        "limits": list(strip.limits.items()),
+        "throttled": {name: spans.round(places).tolist() for name, spans in throttled.items()},
+    }
+
+
+def _envelope(signal: Signal, split: float) -> Envelope:
+    """The first jobs get as many pieces as all the rest, since the report opens on them."""
+    parts = [signal.envelope(window, _MOST_PIECES) for window in ((0, split), (split, math.inf))]
+    return Envelope(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,5 +1,6 @@
-"""A timeline's tasks and transfers, as bars on lanes that are already laid out."""
+"""A timeline's tasks and transfers as bars, and the chain of them that decided a job's finish."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,23 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
 from soc_sim.plots.style import (
+    ALARM,
     INK,
     MUTED,
     POINTS_PER_INCH,
     font,
     ink_on,
     literal,
+    number,
     shade,
     text_width,
 )
+from soc_sim.plots.timeline.schedule import Schedule
+from soc_sim.results.wording import unit_symbol
 
 RASTERISE_ABOVE = 5_000
 # How much paler a bar is during an upload, or while a link's latency passes.
@@ -33,6 +39,15 @@ _NAME_PADDING = 0.035
 # Below this many inches, a white edge would hide the bar that it is meant to set apart.
 _EDGED_FROM = 0.025
 _EDGED_HEIGHT = 0.05
+
+_CONNECTORS: dict[str, dict[str, Any]] = {
+    "wait for admission": {"color": MUTED, "linewidth": 1.4, "linestyle": (0, (3.5, 1.5))},
+    "transfer": {"color": INK, "linewidth": 1.4, "linestyle": "solid"},
+    "wait for {noun}": {"color": ALARM, "linewidth": 1.8, "linestyle": (0, (1, 0.8))},
+    "hand-over": {"color": INK, "linewidth": 0.5, "linestyle": "solid"},
+}
+
+Segment = list[tuple[float, float]]
 
 
 def draw_bars(axes: Axes, bars: pd.DataFrame, uploads: bool) -> dict[str, Artist]:
@@ -54,7 +69,7 @@ def draw_bars(axes: Axes, bars: pd.DataFrame, uploads: bool) -> dict[str, Artist
     for (colour, faded), alike in copies.groupby(["colour", "faded"]):
         ink = shade(colour, -0.3 if faded else 0.6 if ink_on(colour) == "white" else -0.45)
         hatched = {"facecolor": colour, "edgecolor": ink, "linewidth": 0, "hatch": _HATCH}
-        add_bars(axes, alike, "duplicates", rasterized=raster, **hatched)
+        _add_bars(axes, alike, "duplicates", rasterized=raster, **hatched)
         key["duplicate"] = Patch(facecolor="white", edgecolor=MUTED, hatch=_HATCH, linewidth=0.5)
     if instant.any():
         _draw_ticks(axes, bars[instant], raster)
@@ -78,12 +93,64 @@ def draw_transfers(axes: Axes, transfers: pd.DataFrame) -> dict[str, Artist]:
     if cancelled.any():
         hollow = transfers[cancelled].assign(height=lambda rows: 0.8 * rows["height"])
         outline = {"facecolor": "white", "edgecolor": _rgba(hollow["colour"]), "linewidth": 0.5}
-        add_bars(axes, hollow, "cancelled transfers", rasterized=raster, **outline)
+        _add_bars(axes, hollow, "cancelled transfers", rasterized=raster, **outline)
         key["cancelled transfer"] = Patch(facecolor="white", edgecolor=MUTED, linewidth=0.6)
     return key
 
 
-def add_bars(axes: Axes, bars: pd.DataFrame, gid: str, **style: Any) -> None:
+def draw_chain(axes: Axes, schedule: Schedule, chain: pd.DataFrame) -> dict[str, Artist]:
+    """Outlines and joins a job's critical tasks, already laid out. Returns legend entries."""
+    if chain.empty:
+        return {}
+    chain = chain.sort_values(["start", "finish", "ready"], kind="stable")
+    start, end = axes.get_xlim()
+    visible = chain[(chain["finish"] >= start) & (chain["start"] <= end)]
+    outline: dict[str, Any] = {"edgecolor": "black", "linewidth": 1.1}
+    _add_bars(axes, visible, "critical", facecolor="none", zorder=5, clip_on=False, **outline)
+
+    key: dict[str, Artist] = {"deciding chain": Patch(fill=False, **outline)}
+    job = schedule.jobs[schedule.jobs["job"] == chain["job"].iloc[0]].iloc[0]
+    if schedule.kind.uploads:
+        # The upload is part of the bar, so all the time before it is a wait.
+        chain = chain.assign(ready=job["admitted"], transfer=0.0)
+    for name, segments in _connectors(chain, job).items():
+        style, kind = _CONNECTORS[name], name.format(noun=schedule.kind.noun)
+        lines = LineCollection(segments, gid=kind, zorder=4, **style)
+        axes.add_collection(lines, autolim=False)
+        if kind != "hand-over":
+            # The halo keeps a line clear where it crosses other bars.
+            lines.set_path_effects([withStroke(linewidth=style["linewidth"] + 1, foreground="w")])
+            key[kind] = Line2D([], [], **style)
+    return key
+
+
+def _connectors(chain: pd.DataFrame, job: pd.Series) -> dict[str, list[Segment]]:
+    """The lines that fill the time between the job's arrival and each task of its chain.
+
+    Waits run along a lane's lower edge, clear of the names of the tasks that hold the PE.
+    """
+    lines: dict[str, list[Segment]] = {kind: [] for kind in _CONNECTORS}
+    time, y, drop = job["admitted"], chain["y"].iloc[0], chain["height"].iloc[0] / 2
+    if time > job["arrival"]:
+        lines["wait for admission"].append([(job["arrival"], y + drop), (time, y + drop)])
+    for task in chain.itertuples():
+        ready = max(time, task.ready)
+        # Data may wait for its consumer's assignment. Version 1 traces do not say how long.
+        sent = ready - getattr(task, "transfer", ready - time)
+        if sent > time and not math.isclose(sent, time, rel_tol=1e-14):
+            lines["wait for {noun}"].append([(time, y + drop), (sent, y + drop)])
+            time = sent
+        waits = task.start > ready
+        landing = (ready, task.y + drop if waits else task.y)
+        if (ready, task.y) != (time, y):
+            lines["transfer" if ready > time else "hand-over"].append([(time, y), landing])
+        if waits:
+            lines["wait for {noun}"].append([landing, (task.start, task.y + drop)])
+        time, y = task.finish, task.y
+    return {name: segments for name, segments in lines.items() if segments}
+
+
+def _add_bars(axes: Axes, bars: pd.DataFrame, gid: str, **style: Any) -> None:
     corners: Any = _rectangles(axes, bars)
     style.setdefault("zorder", 2)
     axes.add_collection(PolyCollection(corners, gid=gid, **style), autolim=False)
@@ -109,7 +176,7 @@ def _fill(axes: Axes, bars: pd.DataFrame, gid: str, raster: bool) -> None:
     width = np.where(edged, 0.4, 0) if edged.any() else 0
     solid = {"facecolor": _rgba(bars["colour"]), "edgecolor": "white", "linewidth": width}
     # Snapping to pixels would drop the bars that are narrower than one.
-    add_bars(axes, bars, gid, rasterized=raster, snap=False, **solid)
+    _add_bars(axes, bars, gid, rasterized=raster, snap=False, **solid)
 
 
 def _lead_in(bars: pd.DataFrame, until: str) -> pd.DataFrame:
@@ -165,3 +232,19 @@ def _write_names(axes: Axes, bars: pd.DataFrame, column: str, gid: str) -> None:
         name.set(gid=gid, ha="center", va="center_baseline", zorder=6)
         if bar.duplicate:
             name.set_bbox({"facecolor": bar.colour, "linewidth": 0, "pad": 0.5})
+
+
+def latency_summary(schedule: Schedule, job: int) -> str:
+    rows = schedule.jobs[schedule.jobs["job"] == job]
+    if rows.empty:
+        return f"job {job} is not in this run"
+    row = rows.iloc[0]
+    if row["status"] == "dropped":
+        return f"job {job} was dropped"
+    resource, moving = schedule.kind.noun, schedule.kind.moving_data
+    return (
+        f"job {job}: latency {number(row['latency'])} {unit_symbol(schedule.time_unit)}"
+        f" = {number(row['admission_wait'])} admission wait"
+        f" + {number(row['resource_wait'])} {resource} wait"
+        f" + {number(row['transfer'])} {moving} + {number(row['compute'])} compute"
+    )

@@ -13,36 +13,44 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from matplotlib.transforms import offset_copy
 
 from soc_sim.errors import InputError, unknown
-from soc_sim.plots.legend import add_legend, legend_rows
-from soc_sim.plots.size import Size, check_size, require_room
 from soc_sim.plots.style import (
     INK,
     MUTED,
     POINTS_PER_INCH,
     RULE,
     TEXT_SIZE,
+    Size,
+    add_legend,
+    check_size,
     fitted,
     font,
+    legend_rows,
     new_figure,
+    require_room,
     text_width,
     wrapped,
     write_title,
 )
-from soc_sim.plots.timeline.bars import draw_bars, draw_transfers
-from soc_sim.plots.timeline.chain import draw_chain, latency_summary
-from soc_sim.plots.timeline.chip import Strip, clocks_left_out, strips_of
+from soc_sim.plots.timeline.bars import draw_bars, draw_chain, draw_transfers, latency_summary
 from soc_sim.plots.timeline.jobs import MARK_ROW, Colouring, Entry, draw_marks, mark_rows
-from soc_sim.plots.timeline.lanes import draw_lanes
-from soc_sim.plots.timeline.layout import Panel, lay_out
-from soc_sim.plots.timeline.schedule import Schedule, shared_unit
-from soc_sim.plots.timeline.strips import MARGIN, draw_strips, strip_height
-from soc_sim.plots.timeline.window import (
+from soc_sim.plots.timeline.lanes import Panel, draw_lanes, lay_out
+from soc_sim.plots.timeline.schedule import (
+    Schedule,
     Window,
     checked_window,
     in_window,
     job_window,
     opening_window,
     run_span,
+    shared_unit,
+)
+from soc_sim.plots.timeline.strips import (
+    MARGIN,
+    Strip,
+    clocks_left_out,
+    draw_strips,
+    strip_height,
+    strips_of,
 )
 from soc_sim.results.wording import unit_symbol
 

@@ -1,27 +1,62 @@
-"""Schedules in the Chrome trace format, which Perfetto opens at any length."""
+"""Stored runs in the Chrome trace format, which Perfetto opens at any length."""
+
+from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from soc_sim.errors import InputError
 from soc_sim.model.fields import convert_time
-from soc_sim.plots.timeline.counters import counter_events
-from soc_sim.plots.timeline.schedule import Trace
-from soc_sim.plots.timeline.sub_lanes import SubLanes
-from soc_sim.plots.timeline.window import Window, touching
+from soc_sim.plots.timeline.schedule import (
+    CELSIUS,
+    MHZ,
+    WATTS,
+    ChipTrace,
+    SubLanes,
+    Trace,
+    Window,
+    checked_window,
+    is_traced,
+)
+from soc_sim.results.csv_tables import read_pieces
+from soc_sim.study.folder_format import MANIFEST, RUN_DATA
+from soc_sim.study.stored.folder import ResultsFolder, first_runs, trace_file
+from soc_sim.support.files import export
 
 # For each cluster or link. The rest are asynchronous slices, which need no thread of their own.
-MOST_SUB_LANES = 64
+_MOST_SUB_LANES = 64
+
+_StreamedTrace = Trace[Iterable[pd.DataFrame]]
 
 
-StreamedTrace = Trace[Iterable[pd.DataFrame]]
+def write_trace(
+    results: ResultsFolder, path: Path, runs: Sequence[str], window: Window | None
+) -> None:
+    """By default, every scheduler's first run from start to end."""
+    if path.name.lower() in (MANIFEST, RUN_DATA):
+        raise InputError(f"results folders keep the name {path.name} for themselves; use another")
+    window = None if window is None else checked_window(window)
+    traces: dict[str, _StreamedTrace] = {}
+    for run in map(results.run_tables, runs or first_runs(results)):
+        name = run.summary["run"]
+        if not is_traced(results, name):
+            raise run.lacks("tasks")
+        traces[name] = Trace.of(run.title, run.scenario, partial(_pieces, results, name))
+    export(path, _text(traces.values(), window))
 
 
-def trace_text(schedules: Iterable[StreamedTrace], window: Window | None) -> Iterator[str]:
+def _pieces(results: ResultsFolder, run: str, table: str) -> Iterable[pd.DataFrame]:
+    return read_pieces(trace_file(results, run, table))
+
+
+def _text(schedules: Iterable[_StreamedTrace], window: Window | None) -> Iterator[str]:
     """The file, piece by piece: a process for each run, and a thread for each PE or sub-lane."""
     yield '{"displayTimeUnit":"ns","traceEvents":[\n'
     separator = ""
@@ -32,53 +67,18 @@ def trace_text(schedules: Iterable[StreamedTrace], window: Window | None) -> Ite
     yield "\n]}\n"
 
 
-class _Stacks:
-    """The threads of a run's clusters or links, each named when it is first needed."""
-
-    def __init__(self, names: Iterable[str], process: int, first: int, ids: Iterator[int]) -> None:
-        self._process, self._ids = process, ids
-        self._first = {name: first + rank * MOST_SUB_LANES for rank, name in enumerate(names)}
-        self._sub_lanes = SubLanes()
-        self._named: set[int] = set()
-
-    def place(self, spans: pd.DataFrame, lane: str) -> list[tuple[dict[str, Any], int]]:
-        """Each span's columns and sub-lane."""
-        rows = self._sub_lanes.place(spans, lane).tolist()
-        return list(zip(spans.to_dict("records"), rows, strict=True))
-
-    def slice(
-        self, lane: str, row: int, name: str, app: str, ends: tuple[int, int], args: dict[str, Any]
-    ) -> Iterator[str]:
-        """`ends` are in nanoseconds."""
-        start, finish = ends
-        if row >= MOST_SUB_LANES:
-            # Perfetto stacks the asynchronous slices of one name on one track.
-            track = {"name": f"{lane} [more] {name.split()[0]}", "cat": app, "id": next(self._ids)}
-            track |= {"pid": self._process, "tid": self._first[lane]}
-            yield json.dumps({"ph": "b", **track, "ts": start / 1000, "args": args})
-            yield json.dumps({"ph": "e", **track, "ts": finish / 1000})
-            return
-        thread = self._first[lane] + row
-        ids = {"pid": self._process, "tid": thread}
-        if thread not in self._named:
-            self._named.add(thread)
-            yield from _naming("thread", f"{lane} [{row + 1:02}]", ids, thread)
-        times = {"ts": start / 1000, "dur": (finish - start) / 1000}
-        yield json.dumps({"ph": "X", "name": name, "cat": app, **ids, **times, "args": args})
-
-
-def _events(schedules: Iterable[StreamedTrace], window: Window | None) -> Iterator[list[str]]:
+def _events(schedules: Iterable[_StreamedTrace], window: Window | None) -> Iterator[list[str]]:
     # Perfetto takes ids as an operating system's, so no two processes or threads share one.
     process, slice_ids = 1, count(1)
     for schedule in schedules:
         yield _naming("process", schedule.title, {"pid": process}, process)
         nanoseconds = convert_time(1.0, schedule.time_unit, "ns")
-        pieces = (touching(tasks, window) for tasks in schedule.tasks)
+        pieces = (_touching(tasks, window) for tasks in schedule.tasks)
         free = process + 1
         if not schedule.kind.exclusive:
             clusters = _Stacks(schedule.resources, process, free, slice_ids)
             yield from (list(_phases(tasks, clusters, nanoseconds)) for tasks in pieces)
-            free += len(schedule.resources) * MOST_SUB_LANES
+            free += len(schedule.resources) * _MOST_SUB_LANES
         else:
             threads = {name: thread for thread, name in enumerate(schedule.resources, free)}
             for name, thread in threads.items():
@@ -87,10 +87,16 @@ def _events(schedules: Iterable[StreamedTrace], window: Window | None) -> Iterat
             free += len(threads)
         links = _Stacks(schedule.links, process, free, slice_ids)
         for transfers in schedule.transfers or ():
-            yield list(_transfers(touching(transfers, window), links, nanoseconds))
+            yield list(_transfers(_touching(transfers, window), links, nanoseconds))
         if schedule.chip:
-            yield from counter_events(schedule.chip, window, process, nanoseconds)
-        process = free + len(schedule.links) * MOST_SUB_LANES
+            yield from _counter_events(schedule.chip, window, process, nanoseconds)
+        process = free + len(schedule.links) * _MOST_SUB_LANES
+
+
+def _touching(spans: pd.DataFrame, window: Window | None) -> pd.DataFrame:
+    if window is None:
+        return spans
+    return spans[(spans["finish"] >= window[0]) & (spans["start"] <= window[1])]
 
 
 def _naming(kind: str, name: str, ids: Mapping[str, int], rank: int) -> list[str]:
@@ -118,6 +124,41 @@ def _slices(
     ]
 
 
+class _Stacks:
+    """The threads of a run's clusters or links, each named when it is first needed."""
+
+    def __init__(self, names: Iterable[str], process: int, first: int, ids: Iterator[int]) -> None:
+        self._process, self._ids = process, ids
+        self._first = {name: first + rank * _MOST_SUB_LANES for rank, name in enumerate(names)}
+        self._sub_lanes = SubLanes()
+        self._named: set[int] = set()
+
+    def place(self, spans: pd.DataFrame, lane: str) -> list[tuple[dict[str, Any], int]]:
+        """Each span's columns and sub-lane."""
+        rows = self._sub_lanes.place(spans, lane).tolist()
+        return list(zip(spans.to_dict("records"), rows, strict=True))
+
+    def slice(
+        self, lane: str, row: int, name: str, app: str, ends: tuple[int, int], args: dict[str, Any]
+    ) -> Iterator[str]:
+        """`ends` are in nanoseconds."""
+        start, finish = ends
+        if row >= _MOST_SUB_LANES:
+            # Perfetto stacks the asynchronous slices of one name on one track.
+            track = {"name": f"{lane} [more] {name.split()[0]}", "cat": app, "id": next(self._ids)}
+            track |= {"pid": self._process, "tid": self._first[lane]}
+            yield json.dumps({"ph": "b", **track, "ts": start / 1000, "args": args})
+            yield json.dumps({"ph": "e", **track, "ts": finish / 1000})
+            return
+        thread = self._first[lane] + row
+        ids = {"pid": self._process, "tid": thread}
+        if thread not in self._named:
+            self._named.add(thread)
+            yield from _naming("thread", f"{lane} [{row + 1:02}]", ids, thread)
+        times = {"ts": start / 1000, "dur": (finish - start) / 1000}
+        yield json.dumps({"ph": "X", "name": name, "cat": app, **ids, **times, "args": args})
+
+
 def _phases(tasks: pd.DataFrame, clusters: _Stacks, nanoseconds: float) -> Iterator[str]:
     for task, row in clusters.place(tasks, "resource"):
         start, ready, finish = (round(task[c] * nanoseconds) for c in ("start", "ready", "finish"))
@@ -134,3 +175,43 @@ def _transfers(transfers: pd.DataFrame, links: _Stacks, nanoseconds: float) -> I
         args = {key: sent[key] for key in facts} | {"latency_us": (flow - start) / 1000}
         name = f"{'cancelled' if sent['cancelled'] else 'send'} {sent['parent']} → {sent['task']}"
         yield from links.slice(sent["link"], row, name, sent["app"], (start, end), args)
+
+
+class _Counters:
+    """A counter holds its value until its next event, so only changes are written."""
+
+    def __init__(self, process: int, nanoseconds: float) -> None:
+        self._process, self._nanoseconds = process, nanoseconds
+        self._held: dict[str, float] = {}
+
+    def events(
+        self, name: str, unit: str, times: Iterable[float], values: Iterable[float]
+    ) -> Iterator[str]:
+        track = f'{{"ph":"C","name":{json.dumps(name)},"pid":{self._process}'
+        key = json.dumps(f"({unit})")
+        for time, value in zip(times, map(float, values), strict=True):
+            if value != self._held.get(name):
+                self._held[name] = value
+                at = round(time * self._nanoseconds) / 1000
+                yield f'{track},"ts":{at},"args":{{{key}:{value}}}}}'
+
+
+def _counter_events(
+    chip: ChipTrace[Iterable[pd.DataFrame]], window: Window | None, process: int, nanoseconds: float
+) -> Iterator[list[str]]:
+    write = _Counters(process, nanoseconds).events
+    for piece in chip.domains:
+        for name, rows in _touching(piece, window).groupby("domain", sort=False):
+            if name in chip.levels:
+                yield [*write(f"{name} frequency", MHZ, rows["start"], rows["mhz"])]
+    has_heat = not math.isnan(chip.initial_temperature)
+    if has_heat and (window is None or window[0] <= 0):
+        yield [*write("temperature", CELSIUS, [0], [chip.initial_temperature])]
+    for piece in chip.power:
+        rows = _touching(piece, window)
+        yield [*write("power", WATTS, rows["start"], rows["watts"])]
+        yield [*write("throttled", "0 or 1", rows["start"], rows["throttled"])]
+        if chip.cap < math.inf:
+            yield [*write("power cap", WATTS, rows["start"], [chip.cap] * len(rows))]
+        if has_heat:
+            yield [*write("temperature", CELSIUS, rows["finish"], rows["temperature"])]

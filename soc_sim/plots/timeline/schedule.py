@@ -1,17 +1,62 @@
-"""What the timeline views draw."""
+"""What a timeline shows: a run's trace, and a window of its time.
+
+Stored traces are read in pieces, so that a long one costs little memory.
+"""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Generic, Self
+from heapq import heappop, heappush
+from pathlib import Path
+from typing import Generic, Self, TypeVar
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from soc_sim.errors import InputError, some
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.scenario import Scenario
 from soc_sim.plots.resource_kind import CLUSTERS, PES, ResourceKind
-from soc_sim.plots.timeline.chip import ChipTrace, Rows
+from soc_sim.results.csv_tables import read_pieces
+from soc_sim.study.stored.folder import ResultsFolder, RunTables, trace_file
+
+Rows = TypeVar("Rows")
+Window = tuple[float, float]
+
+MHZ, WATTS, CELSIUS = "MHz", "W", "°C"
+_TRANSFERS_PER_TASK = 2
+# In typical tasks: the widest window in which bars are still visible.
+_WIDEST = 500
+_FEW_TASKS = 100
+
+
+@dataclass(frozen=True)
+class ChipTrace(Generic[Rows]):
+    """One run's domains.csv and power.csv, with the limits that the platform sets."""
+
+    domains: Rows
+    power: Rows
+    levels: Mapping[str, Sequence[float]]
+    """The MHz of each clock domain that has a choice."""
+    cap: float
+    trips: Sequence[float]
+    initial_temperature: float
+    """NaN without a thermal model."""
+
+    @classmethod
+    def of(cls, scenario: ChipScenario, table: Callable[[str], Rows]) -> Self:
+        domains = scenario.domains
+        return cls(
+            table("domains"),
+            table("power"),
+            {domain.name: domain.levels for domain in domains if len(domain.levels) > 1},
+            scenario.machine.cap,
+            sorted({trip for domain in domains for trip, _ in domain.trips}),
+            scenario.initial_temperature,
+        )
 
 
 @dataclass(frozen=True)
@@ -32,7 +77,7 @@ class Trace(Generic[Rows]):
 
     @classmethod
     def of(cls, title: str, scenario: Scenario, table: Callable[[str], Rows]) -> Self:
-        links, chip = shared_links(scenario), None
+        links, chip = _shared_links(scenario), None
         if isinstance(scenario, ChipScenario) and scenario.is_dynamic:
             chip = ChipTrace.of(scenario, table)
         return cls(
@@ -63,7 +108,7 @@ class Schedule(Trace[pd.DataFrame]):
         return float(max(self.jobs["admitted"].dropna(), default=0))
 
 
-def shared_links(scenario: Scenario) -> list[str]:
+def _shared_links(scenario: Scenario) -> list[str]:
     """The links that transfers compete for. A bus without a bandwidth is never busy."""
     return [name for name, bandwidth in scenario.links.items() if bandwidth < math.inf]
 
@@ -73,3 +118,178 @@ def shared_unit(schedules: Sequence[Schedule]) -> str:
     if len(units) > 1:
         raise InputError(f"the runs have different time units ({some(units)}); draw them apart")
     return units[0]
+
+
+def is_traced(results: ResultsFolder, run: str) -> bool:
+    return trace_file(results, run, "tasks").exists()
+
+
+def schedule_of(run: RunTables) -> Schedule:
+    return Schedule.of(run.title, run.scenario, run.required)
+
+
+def opening_of(results: ResultsFolder, run: str, most_tasks: int) -> tuple[Schedule, bool]:
+    """A run's first tasks, in the order of their jobs, and whether that is the whole run."""
+    stored = results.run_tables(run)
+    limits = {"tasks": most_tasks, "jobs": most_tasks}
+    if _shared_links(stored.scenario):
+        limits["transfers"] = _TRANSFERS_PER_TASK * most_tasks
+    tables = {name: head(trace_file(results, run, name), most + 1) for name, most in limits.items()}
+    cut = [name for name, most in limits.items() if len(tables[name]) > most]
+    if cut:
+        tables = {name: tables[name].head(most) for name, most in limits.items()}
+        last = min(tables[name]["job"].max() for name in cut)
+        tables = {name: table[table["job"] <= last] for name, table in tables.items()}
+    if stored.scenario.is_dynamic:
+        end = max(tables["tasks"]["finish"], default=0) if cut else math.inf
+        tables |= {
+            name: _until(trace_file(results, run, name), end) for name in ("domains", "power")
+        }
+    return Schedule.of(stored.title, stored.scenario, tables.__getitem__), not cut
+
+
+def _until(path: Path, end: float) -> pd.DataFrame:
+    """The rows that start by then, from a table in order of start."""
+    pieces = []
+    with closing(read_pieces(path)) as reader:
+        for piece in reader:
+            pieces.append(piece[piece["start"] <= end])
+            if len(pieces[-1]) < len(piece):
+                break
+    return pd.concat(pieces, ignore_index=True)
+
+
+def head(path: Path, rows: int) -> pd.DataFrame:
+    with closing(read_pieces(path, rows=rows)) as reader:
+        return next(reader)
+
+
+def opening_window(schedules: Sequence[Schedule]) -> Window:
+    """The whole run if it is small, else as many of the first jobs as leave bars visible."""
+    start, end = run_span(schedules)
+    jobs = pd.concat([schedule.jobs for schedule in schedules])
+    durations = np.concatenate(
+        [(schedule.tasks["finish"] - schedule.tasks["start"]).to_numpy() for schedule in schedules]
+    )
+    if (durations > 0).any() and max(len(s.tasks) for s in schedules) > _FEW_TASKS:
+        typical = float(np.median(durations[durations > 0]))
+        width = typical * schedules[0].kind.tasks_across
+        if end - start > 1.25 * width:
+            return _widened(start, _end_of_first_jobs(jobs, start, typical, width))
+    near_deadlines = jobs["deadline"][jobs["deadline"] <= end + (end - start) / 2]
+    return _widened(start, max([end, *near_deadlines]))
+
+
+def _end_of_first_jobs(jobs: pd.DataFrame, start: float, typical: float, width: float) -> float:
+    limit = start + width
+    finishes = jobs[jobs["finish"] > start].groupby("job")["finish"]
+    if finishes.ngroups == 0:
+        return limit
+    # The median, so that one poor scheduler does not squeeze the other panels.
+    first_job_done = min(finishes.median().iloc[0], start + _WIDEST * typical)
+    all_done = finishes.max().cummax()
+    end = max([first_job_done, *all_done[all_done <= limit]])
+    still_busy = ((jobs["arrival"] < limit) & (jobs["finish"] > limit)).any()
+    return float(limit if still_busy and end - start < (limit - start) / 2 else end)
+
+
+def run_span(schedules: Sequence[Schedule]) -> Window:
+    """From the first arrival to the last arrival or finish, over all the schedules."""
+    if not schedules:
+        raise InputError("there are no schedules to draw; give at least one")
+    times = np.concatenate(
+        [
+            column.dropna().to_numpy(float)
+            for run in schedules
+            for column in (run.jobs["arrival"], run.tasks["start"], run.tasks["finish"])
+        ]
+    )
+    return (float(times.min()), float(times.max())) if times.size else (0.0, 0.0)
+
+
+def job_window(schedules: Sequence[Schedule], job: int) -> Window:
+    """From the job's arrival to its last finish in any schedule."""
+    jobs = pd.concat([schedule.jobs for schedule in schedules])
+    completed = jobs[jobs["status"] == "completed"]
+    own = completed[completed["job"] == job]
+    if own.empty:
+        known = (jobs["job"] == job).any()
+        problem = f"job {job} was dropped" if known else f"there is no job {job!r}"
+        ids = _ranges(sorted(set(completed["job"])))
+        raise InputError(
+            f"{problem}; " + (f"the completed jobs are {some(ids)}" if ids else "no job completed")
+        )
+    return _widened(own["arrival"].min(), own["finish"].max())
+
+
+def _ranges(ids: list[int]) -> list[str]:
+    runs: list[list[int]] = []
+    for job in ids:
+        if runs and runs[-1][1] == job - 1:
+            runs[-1][1] = job
+        else:
+            runs.append([job, job])
+    return [f"{first}" if first == last else f"{first} to {last}" for first, last in runs]
+
+
+def in_window(spans: pd.DataFrame, window: Window) -> pd.Series:
+    start, end = window
+    overlaps = (spans["finish"] > start) & (spans["start"] < end)
+    instant = (spans["finish"] == spans["start"]) & spans["start"].between(start, end)
+    return overlaps | instant
+
+
+def checked_window(window: Window) -> Window:
+    try:
+        start, end = map(float, window)
+    except (TypeError, ValueError):
+        raise InputError(f"a window is two times, its start and end, not {window!r}") from None
+    if not math.isfinite(end - start):
+        raise InputError(f"a window needs two finite times, not {start:g} and {end:g}")
+    if start >= end:
+        raise InputError(f"a window must end after it starts, not run from {start:g} to {end:g}")
+    return start, end
+
+
+def _widened(start: float, end: float) -> Window:
+    """An axis needs some length, even when everything happens in one instant."""
+    return float(start), float(end if end > start else start + max(1, start * 1e-9))
+
+
+class SubLanes:
+    """Keeps apart what runs at the same time on one cluster or link.
+
+    It remembers what it has placed, so that a trace can come in pieces.
+    """
+
+    def __init__(self) -> None:
+        self._free_from: dict[str, list[float]] = defaultdict(list)
+
+    def place(self, spans: pd.DataFrame, lane: str) -> NDArray[np.int64]:
+        """For each row, the first sub-lane of its `lane` that is free from `start` to `finish`."""
+        start, finish = (spans[end].to_numpy(float) for end in ("start", "finish"))
+        rows = np.zeros(len(spans), np.int64)
+        for name, own in spans.groupby(lane, sort=False).indices.items():
+            # Of those that start together the longest comes first, which makes a staircase.
+            order = own[np.lexsort((-finish[own], start[own]))]
+            rows[order] = _first_free(
+                self._free_from[name], start[order].tolist(), finish[order].tolist()
+            )
+        return rows
+
+
+def _first_free(free_from: list[float], starts: list[float], finishes: list[float]) -> list[int]:
+    busy = sorted((time, row) for row, time in enumerate(free_from))
+    free: list[int] = []
+    rows = []
+    for start, finish in zip(starts, finishes, strict=True):
+        while busy and busy[0][0] <= start:
+            heappush(free, heappop(busy)[1])
+        if not free:
+            free.append(len(free_from))
+            free_from.append(finish)
+        row = heappop(free)
+        free_from[row] = finish
+        heappush(busy, (finish, row))
+        rows.append(row)
+    return rows

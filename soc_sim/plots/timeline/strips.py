@@ -1,16 +1,23 @@
-"""Drawing the strips of frequency, power and temperature."""
+"""A chip's frequency, power and temperature, as the strips that lie under a timeline."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
+import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from soc_sim.plots.style import ALARM, INK, MUTED, TEXT_SIZE, fitted, font
-from soc_sim.plots.timeline.chip import MHZ, THROTTLED, Strip, throttled_spans
-from soc_sim.plots.timeline.window import Window
+from soc_sim.plots.timeline.schedule import CELSIUS, MHZ, WATTS, ChipTrace, Window
+
+_MOST_CLOCKS = 4
+THROTTLED = {"throttled at times": "#fdeeee", "throttled": "#f8d3d3"}
+"""The shade of a time that is throttled in part, and of one that is throttled throughout."""
 
 MOST_PIECES = 500
 RANGE_COLOUR = "#b8b8b8"
@@ -19,6 +26,112 @@ RANGE = "lowest to highest, around the mean"
 MARGIN = 1.25
 _TICK_ROOM = 0.45
 LIMIT: dict[str, Any] = {"color": ALARM, "linewidth": 0.7, "linestyle": (0, (4, 2))}
+
+
+class Envelope(NamedTuple):
+    """Three lines over the same times. They are one line wherever every change is kept."""
+
+    times: np.ndarray
+    low: np.ndarray
+    mean: np.ndarray
+    high: np.ndarray
+
+
+class Signal(NamedTuple):
+    """Pieces that leave no gap, each a straight line from its `first` value to its `last`."""
+
+    edges: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+
+    @classmethod
+    def steps(cls, spans: pd.DataFrame, column: str) -> Self:
+        values = spans[column].to_numpy(float)
+        changes = np.diff(values, prepend=np.nan) != 0
+        edges = np.append(spans["start"].to_numpy(float)[changes], spans["finish"].iloc[-1])
+        return cls(edges, values[changes], values[changes])
+
+    @classmethod
+    def ramps(cls, spans: pd.DataFrame, column: str, initial: float) -> Self:
+        """The column holds the value at each span's finish."""
+        values = np.append(initial, spans[column])
+        return cls(np.append(spans["start"].iloc[0], spans["finish"]), values[:-1], values[1:])
+
+    def envelope(self, window: Window, most: int) -> Envelope:
+        """Every piece in the window, or the range and mean in `most` bins if they are more."""
+        start, end = np.clip(window, self.edges[0], self.edges[-1])
+        inside = self.edges[(self.edges > start) & (self.edges < end)]
+        if len(inside) < most:
+            edges, first, last = self._cut_at(np.union1d(inside, [start, end]))
+            values = np.column_stack([first, last]).ravel()
+            return Envelope(edges.repeat(2)[1:-1], values, values, values)
+        bins = np.unique(np.linspace(start, end, most + 1))
+        edges, first, last = self._cut_at(np.union1d(inside, bins))
+        starts = edges.searchsorted(bins[:-1])
+        low = np.minimum.reduceat(np.minimum(first, last), starts)
+        high = np.maximum.reduceat(np.maximum(first, last), starts)
+        areas = np.add.reduceat((first + last) / 2 * np.diff(edges), starts)
+        mean = (areas / np.diff(bins)).clip(low, high)
+        return Envelope(bins.repeat(2)[1:-1], low.repeat(2), mean.repeat(2), high.repeat(2))
+
+    def _cut_at(self, edges: np.ndarray) -> "Signal":
+        """`edges` include all of its own that lie between their ends."""
+        piece = self.edges.searchsorted(edges[:-1], "right") - 1
+        origin, first = self.edges[piece], self.first[piece]
+        slope = (self.last[piece] - first) / (self.edges[piece + 1] - origin)
+        return Signal(edges, *(first + slope * (at - origin) for at in (edges[:-1], edges[1:])))
+
+
+@dataclass(frozen=True)
+class Strip:
+    name: str
+    unit: str
+    signal: Signal
+    throttled: Signal
+    limits: Mapping[float, str]
+    """The cap or the trips, with their labels."""
+    spanned: Sequence[float]
+    """Values that its axis must reach."""
+
+
+def strips_of(chip: ChipTrace[pd.DataFrame] | None) -> list[Strip]:
+    if chip is None or chip.power.empty:
+        return []
+    strips, throttled = _clock_strips(chip), Signal.steps(chip.power, "throttled")
+    cap = {chip.cap: f"cap {chip.cap:g} {WATTS}"} if chip.cap < math.inf else {}
+    watts = Signal.steps(chip.power, "watts")
+    strips.append(Strip("power", WATTS, watts, throttled, cap, [0, *cap]))
+    if not math.isnan(chip.initial_temperature):
+        heat = Signal.ramps(chip.power, "temperature", chip.initial_temperature)
+        trips = {trip: f"trip {trip:g} {CELSIUS}" for trip in chip.trips}
+        strips.append(Strip("temperature", CELSIUS, heat, throttled, trips, []))
+    return strips
+
+
+def _clock_strips(chip: ChipTrace[pd.DataFrame]) -> list[Strip]:
+    rows = dict(list(chip.domains.groupby("domain")))
+    mhz = {name: Signal.steps(rows[name], "mhz") for name in chip.levels}
+    shown = sorted(mhz, key=lambda name: -len(mhz[name].edges))[:_MOST_CLOCKS]
+    return [
+        Strip(name, MHZ, mhz[name], Signal.steps(rows[name], "throttled"), {}, levels)
+        for name, levels in chip.levels.items()
+        if name in shown
+    ]
+
+
+def clocks_left_out(chip: ChipTrace[pd.DataFrame] | None) -> list[str]:
+    count = len(chip.levels) if chip else 0
+    note = f"Shows the {_MOST_CLOCKS} of {count} clocks that change most"
+    return [note] if count > _MOST_CLOCKS else []
+
+
+def throttled_spans(envelope: Envelope) -> dict[str, np.ndarray]:
+    """Rows of start and finish for each of `THROTTLED`, from the envelope of `Strip.throttled`."""
+    spans = {}
+    for name, held in zip(THROTTLED, (envelope.low < envelope.high, envelope.low > 0), strict=True):
+        flips = np.flatnonzero(np.diff(held, prepend=False, append=False)).reshape(-1, 2)
+        spans[name] = envelope.times[flips - (0, 1)]
+    return spans
 
 
 def strip_height(strip: Strip) -> float:

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 
-from soc_sim.plots.charts.decision_time import quality_against_time
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.plots.figures.decision_time import quality_against_time
 from tests.plots.artists import drawn, words
 
 

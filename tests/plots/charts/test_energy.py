@@ -3,8 +3,8 @@ import pytest
 
 from soc_sim.errors import InputError
 from soc_sim.plots import drawing
-from soc_sim.plots.charts.power_data import MOST_STEPS
 from soc_sim.plots.figures import power
+from soc_sim.plots.figures.power import MOST_STEPS
 from soc_sim.plots.style import joule_multiple, number
 from tests.plots.artists import drawn, words
 from tests.studies import cloud_study, hot_platform, hot_study, platform, study, workload

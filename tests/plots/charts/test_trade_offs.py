@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.text import Text
 
 from soc_sim.plots.charts.study_runs import StudyRuns
-from soc_sim.plots.charts.trade_offs import design_front
+from soc_sim.plots.figures.designs import design_front
 from tests.plots.artists import drawn
 
 RUNS = StudyRuns(pd.DataFrame({"scheduler": ["eft"], "status": "ok", "seed": 0}), [])

@@ -5,8 +5,6 @@ import pytest
 from playwright.sync_api import expect
 
 from soc_sim.plots.report import page as page_of_report
-from soc_sim.plots.report import tables
-from soc_sim.plots.report import writing as report
 from soc_sim.plots.style import PALETTE
 from tests.plots.report.pages import plotted, point_at_longest_task
 from tests.studies import (
@@ -146,7 +144,7 @@ def test_a_report_of_nothing_but_failures(view):
 
 
 def test_a_long_run_is_cut_and_can_still_be_seen_whole(view, monkeypatch):
-    monkeypatch.setattr(report, "MOST_TASKS", 4_000)
+    monkeypatch.setattr(page_of_report, "MOST_TASKS", 4_000)
     page = view(study(workload=workload(jobs=2_100), schedulers=["eft"], seeds=1))
     expect(page.locator("#cut")).to_have_text("Shows the first 4,000 of this run's 4,200 tasks.")
     page.click("#everything")
@@ -159,7 +157,7 @@ def test_a_long_run_is_cut_and_can_still_be_seen_whole(view, monkeypatch):
 def test_timelines_give_way_to_the_size_limit(swept, tmp_path, monkeypatch):
     limit = swept.report(tmp_path / "all.html").stat().st_size - 1
     monkeypatch.setattr(page_of_report, "MOST_BYTES", limit)
-    monkeypatch.setattr(tables, "_MOST_ROWS", 3)
+    monkeypatch.setattr(page_of_report, "_MOST_ROWS", 3)
     text = swept.report(tmp_path / "some.html").read_text("utf-8")
     kept = text.count('class="packed"')
     assert 0 < kept < 8
@@ -178,7 +176,7 @@ def test_the_command_writes_into_the_folder_unless_told_otherwise(cli, swept, tm
 
 def test_only_the_report_imports_plotly():
     modules = "soc_sim.api, soc_sim.cli.plot, soc_sim.plots.drawing"
-    modules += ", soc_sim.plots.timeline.perfetto_export"
+    modules += ", soc_sim.plots.timeline.perfetto"
     code = f"import sys, {modules}; sys.exit('plotly' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

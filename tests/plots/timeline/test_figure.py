@@ -11,8 +11,7 @@ from matplotlib.colors import to_hex, to_rgb
 from soc_sim.errors import InputError
 from soc_sim.plots.style import colours, ink_on, literal, markers, new_figure, save
 from soc_sim.plots.timeline.figure import timeline
-from soc_sim.plots.timeline.schedule import Schedule
-from soc_sim.plots.timeline.window import opening_window
+from soc_sim.plots.timeline.schedule import Schedule, opening_window
 from tests.plots.artists import drawn, lane_at, spans
 
 pytestmark = pytest.mark.filterwarnings("error")

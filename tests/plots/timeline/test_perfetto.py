@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from soc_sim.plots.timeline import perfetto_export as perfetto
+from soc_sim.plots.timeline import perfetto
 from soc_sim.results.csv_tables import read_pieces
 from tests.studies import (
     AWKWARD,

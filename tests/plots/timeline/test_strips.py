@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from soc_sim.plots.timeline.signal import Signal
-from soc_sim.plots.timeline.strips import MOST_PIECES
+from soc_sim.plots.timeline.strips import MOST_PIECES, Signal
 from tests.plots.artists import drawn, spans, words
 from tests.studies import hot_platform, hot_study
 

@@ -1,19 +1,28 @@
-"""A picture of an application's task graph."""
+"""A picture of an application's task graph, in layers that run downwards, after Sugiyama.
+
+fast-sugiyama orders each layer. It takes all nodes to be equally wide and spreads them far apart,
+so their positions are worked out here.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from random import Random
+from statistics import fmean
 
+import fast_sugiyama
+import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from numpy.typing import NDArray
+from scipy import optimize, sparse
 
 from soc_sim.errors import counted
 from soc_sim.model.chip.application import Application, TaskSpec
-from soc_sim.plots.dag.layout import DagLayout, Edge, columns_of, lay_out, layers_of
 from soc_sim.plots.style import (
     INK,
     MUTED,
@@ -29,6 +38,7 @@ from soc_sim.plots.style import (
 from soc_sim.results.wording import unit_symbol
 
 Points = NDArray[np.float64]
+Edge = tuple[int, int]
 
 # Lengths are inches, and so are the data coordinates of a drawing with boxes.
 _MARGIN = 0.15
@@ -49,6 +59,21 @@ _LABEL_SAMPLES = [20, 18, 22, 16, 24, 14, 26, 12, 28, 10, 30, 8, 32]
 _BLUE = PALETTE[0]
 _VOLUME = "#9a4300"
 
+# How much wider than its widest layer a drawing may be, to straighten its edges.
+_SPREAD = 1.25
+_SHUFFLES = 4
+_SWEEPS = 6
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Nodes beyond the graph's own are dummies, which keep room for an edge in a layer."""
+
+    x: list[float]
+    layer: list[int]
+    routes: list[list[int]]
+    """The nodes along each edge, from parent to child."""
+
 
 def draw_dag(app: Application) -> Figure:
     """The graph in layers, from top to bottom.
@@ -64,6 +89,95 @@ def draw_dag(app: Application) -> Figure:
             if figure := _draw_boxes(app, layer, edges, detailed):
                 return figure
     return _draw_dots(app, layer, edges)
+
+
+def layers_of(count: int, edges: Sequence[Edge]) -> list[int]:
+    """Each node's layer: as high as it can be, unless a lower one shortens its edges."""
+    graph = _graph(count, edges)
+    depth = {node: n for n, nodes in enumerate(nx.topological_generations(graph)) for node in nodes}
+    for node in reversed(depth):
+        if len(graph.succ[node]) > len(graph.pred[node]):
+            depth[node] = min(depth[child] for child in graph.succ[node]) - 1
+    return [depth[node] for node in graph]
+
+
+def lay_out(
+    layer: Sequence[int], edges: Sequence[Edge], widths: Sequence[float], dummy_width: float
+) -> _Layout:
+    """Places nodes of the given widths, and routes the edges between them."""
+    layer, widths = list(layer), list(widths)
+    routes = []
+    for parent, child in edges:
+        skipped = range(layer[parent] + 1, layer[child])
+        routes.append([parent, *range(len(layer), len(layer) + len(skipped)), child])
+        layer += skipped
+        widths += [dummy_width] * len(skipped)
+    steps = [step for route in routes for step in pairwise(route)]
+    # The library's result depends on the edges' order and direction, so we try a few.
+    rng, upwards = Random(0), [(lower, upper) for upper, lower in steps]
+    starts = [steps, *(rng.sample(way, len(way)) for way in [steps, upwards] * _SHUFFLES)]
+    order = min(map(_order, starts), key=lambda order: _crossings(order, steps, layer))
+    rows = [
+        sorted(row, key=lambda node: order.get(node, len(layer) + node)) for row in _rows(layer)
+    ]
+    return _Layout(_positions(_graph(len(layer), steps), rows, np.array(widths)), layer, routes)
+
+
+def _columns_of(layer: Sequence[int], edges: Sequence[Edge]) -> list[float]:
+    """For a graph too large to route: centred rows, each sorted by its nodes' barycentres."""
+    graph, rows = _graph(len(layer), edges), _rows(layer)
+    middle, x = (max(map(len, rows)) + 1) / 2, [0.0] * len(layer)
+    for sweep in range(_SWEEPS + 1):
+        neighbours, order = (graph.succ, rows[::-1]) if sweep % 2 else (graph.pred, rows)
+        for row in order:
+            row.sort(key=lambda node: fmean([x[other] for other in neighbours[node] or [node]]))
+            for rank, node in enumerate(row):
+                x[node] = middle + rank - len(row) / 2
+    return x
+
+
+def _order(steps: list[Edge]) -> dict[int, int]:
+    """Ranks from left to right. The library draws each connected part alone, and mirrored."""
+    parts = [dict(positions) for positions, *_ in fast_sugiyama.from_edges(steps)] if steps else []
+    nodes = (sorted(part, key=part.__getitem__, reverse=True) for part in sorted(parts, key=min))
+    return {int(node): rank for rank, node in enumerate(chain(*nodes))}
+
+
+def _crossings(order: dict[int, int], steps: list[Edge], layer: list[int]) -> int:
+    ends = np.array([(layer[upper], order[upper], order[lower]) for upper, lower in steps])
+    gaps, uppers, lowers = (column[:, None] - column for column in ends.reshape(-1, 3).T)
+    return int(((gaps == 0) & (uppers * lowers < 0)).sum())
+
+
+def _graph(count: int, edges: Sequence[Edge]) -> nx.DiGraph:
+    graph = nx.empty_graph(count, nx.DiGraph)
+    graph.add_edges_from(edges)
+    return graph
+
+
+def _rows(layer: Sequence[int]) -> list[list[int]]:
+    rows: list[list[int]] = [[] for _ in range(max(layer) + 1)]
+    for node, index in enumerate(layer):
+        rows[index].append(node)
+    return rows
+
+
+def _positions(graph: nx.DiGraph, rows: list[list[int]], widths: np.ndarray) -> list[float]:
+    """Each node as near as its row allows to the mean of its parents, and of its children."""
+    links, same = nx.to_scipy_sparse_array(graph), sparse.identity(len(graph), format="csr")
+    offsets = sparse.vstack([same.multiply(side.sum(axis=1)) - side for side in (links, links.T)])
+    # In a linear program, |offset| is the least slack that is above both offset and -offset.
+    slack = sparse.identity(offsets.shape[0])
+    left, right = ([node for row in rows for node in row[part]] for part in np.s_[:-1, 1:])
+    room = _SPREAD * max(widths[row].sum() for row in rows)
+    solution = optimize.linprog(
+        c=np.r_[np.zeros(len(graph)), np.ones(offsets.shape[0])],
+        A_ub=sparse.bmat([[offsets, -slack], [-offsets, -slack], [same[left] - same[right], None]]),
+        b_ub=np.r_[np.zeros(2 * offsets.shape[0]), -(widths[left] + widths[right]) / 2],
+        bounds=[(half, room - half) for half in widths / 2] + [(0, None)] * offsets.shape[0],
+    )
+    x = solution.x[: len(graph)]
+    return [float(centre) for centre in x - (x - widths / 2).min()]
 
 
 def _draw_boxes(
@@ -116,14 +230,15 @@ def _run_times(app: Application, task: TaskSpec) -> str:
     return "  ".join(f"{literal(kind, 12)}: {number(time)}" for kind, time in times.items())
 
 
-def _layer_tops(layout: DagLayout, box_height: float, least_gap: float) -> list[float]:
+def _layer_tops(layout: _Layout, box_height: float, least_gap: float) -> list[float]:
     """Leaves more room between layers whose edges are many or travel far sideways."""
     gaps = [least_gap] * max(layout.layer)
     slanted: Counter[int] = Counter()
     for route in layout.routes:
         for upper, lower in pairwise(route):
             layer, sideways = layout.layer[upper], abs(layout.x[upper] - layout.x[lower])
-            slanted[layer] += sideways > 0.3
+            if sideways > 0.3:
+                slanted[layer] += 1
             wanted = least_gap + min(0.5, 0.06 * sideways + 0.025 * slanted[layer])
             gaps[layer] = max(gaps[layer], wanted)
     return [0.0, *np.cumsum(np.array(gaps) + box_height)]
@@ -161,7 +276,7 @@ def _draw_box(
 
 
 def _curves(
-    layout: DagLayout, widths: Sequence[float], tops: Sequence[float], box_height: float
+    layout: _Layout, widths: Sequence[float], tops: Sequence[float], box_height: float
 ) -> list[Points]:
     """Edges bend only between layers, and drop straight through the layers that they skip."""
     exits = _ports(layout, widths, [(route[0], route[1]) for route in layout.routes])
@@ -180,7 +295,7 @@ def _curves(
     return curves
 
 
-def _ports(layout: DagLayout, widths: Sequence[float], ends: Sequence[Edge]) -> list[float]:
+def _ports(layout: _Layout, widths: Sequence[float], ends: Sequence[Edge]) -> list[float]:
     """Where each edge meets its box, given (box, next node); in order, so that they fan out."""
     at_box: dict[int, list[int]] = {}
     for edge in sorted(range(len(ends)), key=lambda edge: layout.x[ends[edge][1]]):
@@ -226,7 +341,7 @@ def _write_volumes(axes: Axes, curves: Sequence[Points], volumes: Sequence[float
 
 
 def _draw_dots(app: Application, layer: list[int], edges: list[Edge]) -> Figure:
-    x = columns_of(layer, edges)
+    x = _columns_of(layer, edges)
     columns, rows = max(x) + 0.5, max(layer) + 1
     width, height = min(10, max(1, 0.25 * columns)), min(10, max(1, 0.5 * rows))
     points = np.column_stack([x, np.array(layer) + 0.5]) * (width / columns, height / rows)

@@ -1,1 +1,0 @@
-"""A drawing of an application's graph."""
