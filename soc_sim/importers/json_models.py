@@ -46,9 +46,10 @@ def parse_json(path: Path, camel_case_keys: Sequence[str] = ()) -> PlacedDict:
     spellings = {key.casefold(): key for key in camel_case_keys}
 
     def placed(fields: dict[str, Any]) -> PlacedDict:
-        folded = {spellings.get(key.casefold(), key.casefold()): fields[key] for key in fields}
-        tree = PlacedDict(next(places), **folded)
-        tree.places |= {key: v.place for key, v in folded.items() if isinstance(v, PlacedDict)}
+        tree = PlacedDict(next(places))
+        for written, value in fields.items():
+            key = written.casefold()
+            tree.put(spellings.get(key, key), value, getattr(value, "place", tree.place))
         return tree
 
     try:

@@ -6,7 +6,7 @@ Run times are in seconds, and an edge's volume is the bytes of the files that it
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import AliasChoices, Field
 
@@ -175,12 +175,12 @@ def _note_others(element: Element, used: Sequence[str], project: Project) -> Non
         project.left_out("elements", *others)
 
 
-class _Size(JsonObject):
-    size: NonNegative = Field(validation_alias=_SIZE)
+class _File(JsonObject):
+    size: NonNegative | None = Field(None, validation_alias=_SIZE)
 
 
 class _Execution(JsonObject):
-    seconds: NonNegative = Field(validation_alias=_RUN_TIME)
+    seconds: NonNegative | None = Field(None, validation_alias=_RUN_TIME)
     cores: Any = Field(1, validation_alias=AliasChoices("coreCount", "cores"))
 
 
@@ -190,16 +190,15 @@ class _Relatives(JsonObject):
     children: tuple[str, ...] = ()
 
 
-class _FileUse(JsonObject):
+class _UsedFile(_File):
     path: str = ""
     name: str
     link: Annotated[Literal["input", "output"], AnyCase]
-    size: NonNegative | None = Field(None, validation_alias=_SIZE)
 
 
 class _FlatTask(_Relatives, _Execution):
     name: str
-    files: tuple[_FileUse, ...] = ()
+    files: tuple[_UsedFile, ...] = ()
 
 
 class _FlatWorkflow(JsonObject):
@@ -208,27 +207,37 @@ class _FlatWorkflow(JsonObject):
     tasks: list[_FlatTask] = Field(validation_alias=AliasChoices("tasks", "jobs"))
 
 
-class _SpecifiedTask(_Relatives):
+class _ListedFile(_File):
+    id: str
+
+
+class _ListedExecution(_Execution):
+    id: str
+
+
+class _ListedTask(_Relatives):
+    id: str
     inputs: tuple[str, ...] = Field((), alias="inputFiles")
     outputs: tuple[str, ...] = Field((), alias="outputFiles")
 
 
-class _Identified(JsonObject):
-    """The rest of it is checked only if it is used."""
+class _Specification(JsonObject):
+    tasks: list[_ListedTask]
+    files: tuple[_ListedFile, ...] = ()
 
-    id: str
 
-
-class _Section(JsonObject):
-    tasks: list[_Identified]
-    files: tuple[_Identified, ...] = ()
+class _Executions(JsonObject):
+    tasks: list[_ListedExecution]
 
 
 class _JoinedWorkflow(JsonObject):
     """1.5 keeps the tasks, their files and their run times in three lists."""
 
-    specification: _Section
-    execution: _Section
+    specification: _Specification
+    execution: _Executions
+
+
+_Listed = TypeVar("_Listed", _ListedTask, _ListedFile, _ListedExecution)
 
 
 class _Listing(NamedTuple):
@@ -265,10 +274,10 @@ def _flat(workflow: _FlatWorkflow) -> Iterator[_Listing]:
     distinct = len({entry.name for entry in workflow.tasks}) == len(workflow.tasks)
     for entry in workflow.tasks:
         name = entry.name if distinct or entry.id is None else entry.id
-        task = WorkflowTask(name, entry.place, entry.seconds, inputs={}, outputs={})
+        task = WorkflowTask(name, entry.place, _seconds(entry), inputs={}, outputs={})
         for file in entry.files:
             if file.link == "output":
-                task.outputs[file.path + file.name] = _Size.read(file.written).size
+                task.outputs[file.path + file.name] = _bytes(file)
             else:
                 task.inputs[file.path + file.name] = file.size
         yield _Listing(task, relatives=entry, execution=entry)
@@ -279,25 +288,35 @@ def _joined(workflow: _JoinedWorkflow, project: Project) -> Iterator[_Listing]:
     executions = _by_id(workflow.execution.tasks)
     if unspecified := [name for name in executions if name not in specified]:
         project.left_out("tasks that ran but are not in specification.tasks", *unspecified)
-    for name, written in specified.items():
-        entry = _SpecifiedTask.read(written)
+    for name, entry in specified.items():
         if name not in executions:
             raise entry.place.error(f"{name!r} has no run time; add it to execution.tasks")
+        task = WorkflowTask(name, entry.place, _seconds(executions[name]), inputs={}, outputs={})
+        task.inputs.update(dict.fromkeys(entry.inputs))
         for file in entry.outputs:
             if file not in files:
                 raise entry.place.error(f"{file!r} has no size; add it to specification.files")
-        execution = _Execution.read(executions[name])
-        sizes = {file: _Size.read(files[file]).size for file in entry.outputs}
-        inputs = dict.fromkeys(entry.inputs)
-        task = WorkflowTask(name, entry.place, execution.seconds, inputs, outputs=sizes)
-        yield _Listing(task, entry, execution)
+            task.outputs[file] = _bytes(files[file])
+        yield _Listing(task, entry, executions[name])
 
 
-def _by_id(entries: Sequence[_Identified]) -> dict[str, PlacedDict]:
-    found: dict[str, PlacedDict] = {}
+def _by_id(entries: Sequence[_Listed]) -> dict[str, _Listed]:
+    found: dict[str, _Listed] = {}
     for entry in entries:
-        put_once(found, entry.id, entry.written, entry.place, "the id")
+        put_once(found, entry.id, entry, entry.place, "the id")
     return found
+
+
+def _seconds(execution: _Execution) -> float:
+    if execution.seconds is None:
+        raise execution.place.error("this task has no 'runtimeInSeconds'; add it")
+    return execution.seconds
+
+
+def _bytes(output: _File) -> float:
+    if output.size is None:
+        raise output.place.error("this output file has no 'sizeInBytes'; add it")
+    return output.size
 
 
 def _add_edges(app: TaskGraph, listings: list[_Listing], project: Project) -> None:

@@ -111,6 +111,8 @@ FAULTS = [
         edited("saga", lambda text: text.replace('"c"', r'"{\"}}"').replace("12", "-1")),
         r"g.json:5: .*size: .*at least 0",
     ),
+    (replacing("wfformat 1.4", "runtimeIn", "timeIn"), r"g.json:5: .*no 'runtimeInSeconds'"),
+    (replacing("wfformat 1.5", "sizeInBytes", "bytes"), r"g.json:30: .*no 'sizeInBytes'"),
     ({"g.json": "{}"}, "neither WfFormat's key 'workflow' nor SAGA's"),
     (edited("dax", lambda text: text[: text.index("<child")]), r"g.xml:13: .*cut short"),
     (replacing("dax", 'ref="A"', 'ref="C"'), r"g.xml:13: unknown job 'C'"),
