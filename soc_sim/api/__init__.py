@@ -74,8 +74,9 @@ def run(
         folder = Path(tempfile.mkdtemp(prefix="soc_sim-") if out is None else out)
         if out is None:
             on_failure.callback(shutil.rmtree, folder, ignore_errors=True)
-        results = run_study(study, folder, options, _Warner())
+        results = run_study(study, folder, options, watcher := _Warner())
         weakref.finalize(results, on_failure.pop_all().close)
+    _warn(watcher.input_warnings, InputWarning)
     failures = results.summary[results.summary["status"] == "failed"]
     if len(failures):
         first = failures.iloc[0]
@@ -177,6 +178,13 @@ def _plugin_for(scheduler: object, scenario: Scenario) -> Plugin:
 
 
 class _Warner(Watcher):
+    def __init__(self) -> None:
+        # These wait until the folder is complete, since a caller may turn them into errors.
+        self.input_warnings: list[str] = []
+
+    def warn(self, message: str) -> None:
+        self.input_warnings.append(message)
+
     def tell(self, message: str) -> None:
         _warn([message])
 

@@ -31,6 +31,9 @@ class ProgressBar(Watcher):
     def tell(self, message: str) -> None:
         print(message, file=sys.stderr)
 
+    def warn(self, message: str) -> None:
+        warn(message)
+
     def training(self, done: int, total: int) -> None:
         if not self._trained:
             self.tell("Training first; the weights will be cached.")

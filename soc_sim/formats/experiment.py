@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
-from soc_sim.errors import unknown
+from soc_sim.errors import some, unknown
 from soc_sim.formats.axes import CASE, Axis, Change, ListedAxis, RangeAxis, Setting
 from soc_sim.formats.documents import load_platform
 from soc_sim.formats.overrides import entry_name, set_path
@@ -206,6 +207,29 @@ class Experiment:
         )
         return list(dict.fromkeys([last, *varied, (0,) * len(last)]))
 
+    def alike_values(
+        self, path: str, points: Sequence[Point], outcomes: Sequence[Hashable]
+    ) -> list[Setting]:
+        """The first values of a swept path that have equal outcomes whatever else is swept.
+
+        Each point has an outcome, or None where there is nothing to go by.
+        """
+        by_value: dict[Setting, dict[Hashable, Hashable]] = defaultdict(dict)
+        for point, outcome in zip(points, outcomes, strict=True):
+            others = tuple(value for other, value in point.values.items() if other != path)
+            by_value[point.values[path]][others] = outcome
+        alike: dict[Hashable, list[Setting]] = defaultdict(list)
+        for value, own in by_value.items():
+            # A search tries a value with only some of the other settings.
+            is_whole = len(own) * len(self.axes[path]) == self.size
+            if is_whole and set(own.values()) != {None}:
+                alike[frozenset(own.items())].append(value)
+        return next((values for values in alike.values() if len(values) > 1), [])
+
+    def sweeping(self, path: str, values: Iterable[Setting]) -> str:
+        """How a warning about those values begins."""
+        return f"{self.tree['sweep'].places[path]}: sweeping {path!r} over {some(values)}"
+
     def self_contained(self) -> dict[str, Any]:
         """The experiment as plain data that needs no other YAML or CSV file."""
         sweep = {name: axis.written() for name, axis in self.axes.items()}
@@ -321,6 +345,21 @@ def load_scenario(tree: PlacedDict, chips: ChipScenarios | None = None) -> Scena
         objective = Objective.model_validate(tree.get("objective") or {})
     with located(tree, tree.place, "workload"):
         return CloudScenario(platform, BatchWorkload.model_validate(workload), objective)
+
+
+def depends_on_seed(scenario: Scenario) -> bool:
+    """Whether anything in the workload is drawn at random."""
+    workload = scenario.workload
+    drawn_times = any(each.is_random for each in workload.processes) and workload.job_limit > 1
+    if scenario.noise_cv or drawn_times or any(source.jitter for source in workload.sources):
+        return True
+    if isinstance(scenario, CloudScenario):
+        written = len(scenario.workload.batches or ())
+        return not written or 1 < written < workload.job_limit
+    if scenario.redraws_graphs:
+        return True
+    drawn = sum(1 for source in workload.sources if source.weight and not source.arrivals)
+    return drawn > 1 and not workload.arrivals.rows
 
 
 def _label(value: Any, index: int) -> Setting:

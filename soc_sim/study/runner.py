@@ -13,6 +13,7 @@ from soc_sim.results.csv_tables import rows_csv
 from soc_sim.study.design_search import DesignSearch
 from soc_sim.study.dispatch import dispatch
 from soc_sim.study.folder_format import CHECKSUMS, CONFIRMATION, RunData, checksums
+from soc_sim.study.same_runs import same_runs_warnings
 from soc_sim.study.store import Store, table_rows
 from soc_sim.study.study import Study
 from soc_sim.study.worker import FinishedRun, PlannedRun, RunRequest
@@ -24,6 +25,9 @@ class Watcher:
 
     def tell(self, message: str) -> None:
         """Something that the user should know."""
+
+    def warn(self, message: str) -> None:
+        """The runs suggest that the input is not what was meant."""
 
     def training(self, done: int, total: int) -> None:
         """Counts iterations."""
@@ -57,7 +61,7 @@ def completed(
     if options.workers is not None and options.workers < 1:
         raise InputError(f"workers must be 1 or more, not {options.workers}")
 
-    store = Store(folder, watcher.tell)
+    store, warned_of = Store(folder, watcher.tell), study.same_inputs
     with fewer_collections(), store.locked():
         foreign = store.is_foreign(study, options.overwrite)
         study.train(options.workers, watcher.training)
@@ -86,6 +90,8 @@ def completed(
                 # A trace can be large, and the next step should not hold it too.
                 del finished
         _write_tables(study, run_data, checks, store)
+        for message in same_runs_warnings(study, run_data, warned_of):
+            watcher.warn(message)
         yield study, store
 
 

@@ -16,10 +16,9 @@ from soc_sim.comparison.settings import short_names
 from soc_sim.engines.choice import Engine, fastest_engine, may_compile
 from soc_sim.errors import InfeasibleError, InputError, some, unknown
 from soc_sim.formats.axes import Change, Setting
-from soc_sim.formats.experiment import MAX_RUNS, Experiment, Indices, Point
+from soc_sim.formats.experiment import MAX_RUNS, Experiment, Indices, Point, depends_on_seed
 from soc_sim.formats.files import find
 from soc_sim.formats.input_warnings import Bandwidths, PowerWarnings, input_warnings
-from soc_sim.formats.no_effect import depends_on_seed, engine_inputs, sweep_warnings
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, from_python, locate
 from soc_sim.model.scenario import Scenario
@@ -83,7 +82,7 @@ class Study:
         loader = PluginLoader(user_files)
         self.user_files = loader.user_files
         warnings = dict.fromkeys(experiment.warnings)
-        effective: list[int | None] = [None] * len(self.points)
+        point_inputs: list[str | None] = [None] * len(self.points)
         seeds_matter = priorities_differ = priorities_matter = False
         has_deadline: dict[str, bool] = {}
         bandwidths: Bandwidths = {}
@@ -117,8 +116,6 @@ class Study:
             power.add_platform(scenario, point.tree)
             sets_frequency = any(plugin.may_set_frequency for plugin in plugins)
             power.add_scheduler(scenario, experiment.tree.places["schedulers"], sets_frequency)
-            options = digest([(plugin.digest, plugin.train) for plugin in plugins])
-            effective[index] = hash((engine_inputs(scenario), options)) if point.values else 0
             seeds_matter = (
                 seeds_matter or depends_on_seed(scenario) or any(p.may_use_seed for p in plugins)
             )
@@ -129,6 +126,7 @@ class Study:
             due = scenario.apps_with_deadlines
             has_deadline |= {a: has_deadline.get(a) or a in due for a in scenario.app_names}
             inputs = digest(scenario_digest(scenario), settings.trace)
+            point_inputs[index] = digest(inputs, [(p.digest, p.train) for p in plugins])
             tasks = scenario.tasks_per_job * scenario.workload.expected_jobs
             for plugin in plugins:
                 plugin.check_platform(scenario)
@@ -146,7 +144,16 @@ class Study:
         self.untouched = untouched_by(experiment, self.points, placed)
         self._cells = [cell for cell in self._cells if not self._is_repeat(cell)]
         self._lay_out_runs()
-        self.warnings = [*warnings, *power.messages, *sweep_warnings(self.points, effective)]
+        self.warnings = [*warnings, *power.messages]
+        self.same_inputs = {
+            path: experiment.alike_values(path, self.points, point_inputs)
+            for path in experiment.swept
+        }
+        """By swept path, any values that only spell the same thing in several ways."""
+        for path, values in self.same_inputs.items():
+            if values:
+                problem = "changes nothing: the runs get the same inputs"
+                self.warnings.append(f"{experiment.sweeping(path, values)} {problem}")
         places = experiment.tree.places
         if len(settings.seed_list) > 1 and not seeds_matter:
             problem = "nothing in this study is random, so every seed gives the same results"

@@ -9,7 +9,6 @@ from tests.studies import chain, platform, workload
 
 LONE = {"name": "lone", "tasks": {"t": {"time": 5}}}
 ONE_JOB = {"platform": platform(), "workload": {"apps": [chain("a")]}, "schedulers": ["heft"]}
-STREAM = ONE_JOB | {"workload": workload()}
 UNLINKED = ONE_JOB | {"workload": workload(apps=[LONE])}
 CLOUD = {
     "platform": {"random_cloud": {"clusters": 2, "queues": 1}},
@@ -22,7 +21,6 @@ BATCH = {"q1": [{"data": 1e8, "cycles": 1e11}]}
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("speed_ignored", ["yaml:4: sweeping 'platform.pes.a15.speed' over 0.25, 1, 4 changes"]),
         ("ignored_columns", ["csv:1: these columns have no effect: deadline"]),
         ("one_pe_type", ["yaml:2: 'heterogeneity' cannot", "yaml:4: nothing in this study is"]),
     ],
@@ -32,36 +30,10 @@ def test_each_is_named_with_its_line(file, expected):
         assert words in warning
 
 
-@pytest.mark.parametrize(
-    ("experiment", "path", "values", "matters"),
-    [
-        (ONE_JOB, "platform.pes.fast.speed", [1, 2], True),
-        (ONE_JOB, "platform.pes.fast.speed", [1, 1.000001], True),
-        (ONE_JOB, "platform.name", ["a", "b"], False),
-        (ONE_JOB, "platform.interconnect.bandwidth", [1, 2], True),
-        (ONE_JOB, "platform.interconnect.model", ["ideal", "shared"], True),
-        (ONE_JOB, "schedulers.heft.replan", [False, True], True),
-        (UNLINKED, "platform.interconnect.bandwidth", [1, 2], False),
-        (UNLINKED, "platform.interconnect.latency", [1, 2], False),
-        (UNLINKED, "workload.apps.lone.weight", [1, 2], False),
-        (STREAM, "workload.apps.long.weight", [1, 2], True),
-        (STREAM, "workload.apps.long.deadline", [10, 20], True),
-        (STREAM, "workload.arrivals.mean_gap", [1, 2], True),
-        (STREAM, "workload.capacity", [1, 30], True),
-        (STREAM, "workload.capacity", [1, 30, 40], False),
-        (CLOUD, "workload.random_batches.count", [1, 2], False),
-        (CLOUD, "workload.random_batches.tasks_per_queue", [1, 2], True),
-        (CLOUD, "platform.random_cloud.seed", [1, 2], True),
-    ],
-)
-def test_a_sweep_is_judged_by_what_the_engine_gets(experiment, path, values, matters):
-    warnings = load_study(experiment | {"sweep": {path: values}}).warnings
-    assert ["changes nothing" in warning for warning in warnings] == [True] * (not matters)
-
-
-def test_a_value_that_matters_at_some_other_setting_is_no_slip():
-    sweep = {"platform.pes.fast.count": [0, 1], "platform.pes.fast.speed": [1, 2]}
-    assert load_study(ONE_JOB | {"sweep": sweep}).warnings == []
+def test_values_that_spell_one_thing_are_named_before_any_run():
+    cases = {"a": None, "b": {"platform.pes.fast.accelerator": False}}
+    (warning,) = load_study(ONE_JOB | {"sweep": {"case": cases}}).warnings
+    assert "sweeping 'case' over a, b changes nothing" in warning
 
 
 @pytest.mark.parametrize(
@@ -83,8 +55,9 @@ def test_a_value_that_matters_at_some_other_setting_is_no_slip():
 def test_seeds_are_warned_of_just_when_they_change_no_result(experiment, random):
     experiment = experiment | {"seeds": 4}
     assert bool(load_study(experiment).warnings) != random
-    runs = [soc_sim.run(experiment | {"seeds": [seed]}, workers=1) for seed in range(4)]
-    assert (len({run.summary["mean_latency"].sum() for run in runs}) > 1) == random
+    given = experiment["platform"], experiment["workload"], *experiment["schedulers"]
+    runs = [soc_sim.simulate(*given, seed, trace=False) for seed in range(4)]
+    assert (len({run.summary["mean_latency"] for run in runs}) > 1) == random
 
 
 def test_an_unread_column_of_a_trace_is_named_in_a_single_run(tmp_path):

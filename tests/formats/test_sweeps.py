@@ -9,7 +9,7 @@ BASE = {"platform": cpus(), "workload": {"apps": [one_task(6)], "jobs": 2}, "sch
 
 
 def makespans(sweep, **changes):
-    summary = soc_sim.run({**BASE, **changes, "sweep": sweep}).summary
+    summary = soc_sim.run({**BASE, **changes, "sweep": sweep}, workers=1).summary
     return summary.set_index(list(sweep)).makespan.to_dict()
 
 
@@ -49,7 +49,7 @@ def test_the_same_result_from_a_sweep_an_override_and_simulate():
     experiment = {"platform": "classic_soc", "workload": workload, "schedulers": ["random"]}
     experiment |= {"seeds": [7], "sweep": {"workload.jobs": [5, 20]}}
     direct = soc_sim.simulate("classic_soc", workload, "random", seed=7)
-    swept = soc_sim.run(experiment).run("jobs=20-random-seed7")
+    swept = soc_sim.run(experiment, workers=1).run("jobs=20-random-seed7")
     pinned = soc_sim.run(experiment, overrides={"workload.jobs": 20}).run("random")
     for run in (swept, pinned):
         assert run.tasks.equals(direct.tasks)
@@ -64,15 +64,15 @@ def test_a_run_without_a_trace_says_so():
 def test_an_override_inside_a_swept_value_applies_at_every_point():
     platforms = [{**cpus(count), "name": f"x{count}"} for count in (1, 2)]
     experiment = {**BASE, "sweep": {"platform": platforms}}
-    summary = soc_sim.run(experiment, overrides={"platform.pes.cpu.speed": 2}).summary
+    summary = soc_sim.run(experiment, overrides={"platform.pes.cpu.speed": 2}, workers=1).summary
     assert list(summary.makespan) == [6, 3]
 
 
 def test_cases_change_several_things_together_and_reproduce(tmp_path):
     cases = {"plain": None, "wide": {"platform": cpus(2), "workload.jobs": 8}}
     experiment = {**BASE, "sweep": {"case": cases, "platform.pes.cpu.speed": [1, 2]}}
-    assert list(soc_sim.run(experiment, tmp_path).summary.makespan) == [12, 6, 24, 12]
-    again = soc_sim.run(tmp_path / "manifest.json", overrides={"workload.jobs": 4})
+    assert list(soc_sim.run(experiment, tmp_path, workers=1).summary.makespan) == [12, 6, 24, 12]
+    again = soc_sim.run(tmp_path / "manifest.json", overrides={"workload.jobs": 4}, workers=1)
     assert list(again.summary.makespan) == [24, 12, 12, 6]
 
 
@@ -89,7 +89,7 @@ def test_a_point_that_differs_only_in_pe_counts_has_the_results_that_it_has_alon
         "platform.pes.fft.count": [1, 2],
         "platform.pes.matrix.count": [1, 0],
     }
-    swept = soc_sim.run({**experiment, "sweep": sweep}, overrides=links).summary
+    swept = soc_sim.run({**experiment, "sweep": sweep}, overrides=links, workers=1).summary
     figures = ["mean_jet", "energy", "area", "jet_bound", "makespan_bound", "utilisation"]
     for row in swept.to_dict("records"):
         alone = soc_sim.run(experiment, overrides=links | {path: row[path] for path in sweep})

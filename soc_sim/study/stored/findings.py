@@ -16,8 +16,7 @@ from soc_sim.comparison.tables import (
     figures_table,
     pause_notes,
 )
-from soc_sim.formats.experiment import Point
-from soc_sim.formats.no_effect import depends_on_seed
+from soc_sim.formats.experiment import Point, depends_on_seed
 from soc_sim.formats.overrides import entry_name
 from soc_sim.results.metrics import metrics_in
 from soc_sim.schedulers.catalogue import BUNDLED
