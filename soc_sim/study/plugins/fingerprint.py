@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -23,22 +22,8 @@ from soc_sim.study.plugins.user_modules import imported_names
 from soc_sim.support.files import checksum, file_checksum
 from soc_sim.support.installation import IMPORTED_AT, LINKED, ROOT
 
-# These read results, draw and print; they cannot change a run.
-_PRESENTATION = (
-    "api/",
-    "checker/",
-    "cli/",
-    "comparison/",
-    "formats/input_warnings",
-    "formats/power_warnings.py",
-    "formats/schema.py",
-    "importers/",
-    "plots/",
-    "schedulers/catalogue.py",
-    "study/stored/",
-)
-_METRICS = "results/metrics.py"
-
+# These folders read results, draw and print. Nothing in them can change a run.
+_PRESENTATION = ("checker/", "cli/", "comparison/", "plots/", "study/stored/")
 _USED_BY = (
     ("soc_sim.schedulers.heuristics.late_bind", ("numba", "cmaes")),
     ("soc_sim.schedulers.learned", ("numba", "torch")),
@@ -53,29 +38,20 @@ def digest(*parts: Any) -> str:
 
 @cache
 def simulator_digest() -> str:
-    files = {path.relative_to(ROOT).as_posix(): path for path in _python_files(ROOT)}
+    """Covers soc_sim's code, and its weights, which an option or an imitation may name."""
+    kinds = (".py", ".safetensors")
+    files = {path.relative_to(ROOT).as_posix(): path for path in _files_below(ROOT, *kinds)}
     for name in LINKED:
         if (ROOT / name).is_file():
-            linked = _python_files(ROOT.parent / name)
+            linked = _files_below(ROOT.parent / name, *kinds)
             files |= {path.relative_to(ROOT.parent).as_posix(): path for path in linked}
-    names = sorted(name for name in files if not name.startswith(_PRESENTATION))
-    # Git may end lines differently on each machine of a cluster.
-    texts = {name: files[name].read_text(encoding="utf-8") for name in names}
-    if _METRICS in texts:
-        texts[_METRICS] = _without_titles(texts[_METRICS])
-    return digest(texts, version("numpy"))
-
-
-def _without_titles(source: str) -> str:
-    """In the register of metrics, the text after a metric's name only captions it."""
-    syntax = ast.parse(source)
-    for node in ast.walk(syntax):
-        match node:
-            case ast.Call(func=ast.Name("Metric" | "_mean_part"), args=[name, *rest]):
-                captions = ast.Constant | ast.JoinedStr
-                node.args = [name, *(each for each in rest if not isinstance(each, captions))]
-                node.keywords = [k for k in node.keywords if not isinstance(k.value, captions)]
-    return ast.unparse(syntax)
+    contents = {
+        # Git may end lines differently on each machine of a cluster.
+        name: path.read_text(encoding="utf-8") if path.suffix == ".py" else file_checksum(path)
+        for name, path in sorted(files.items())
+        if not name.startswith(_PRESENTATION)
+    }
+    return digest(contents, metadata.version("numpy"))
 
 
 def scenario_digest(scenario: Scenario) -> str:
@@ -98,7 +74,7 @@ def code_digest(scheduler: type, user_modules: set[str]) -> str:
     package = sys.modules[home.__name__.split(".")[0]]
     if package.__name__ not in {"soc_sim", *user_modules}:
         for folder in getattr(package, "__path__", ()):
-            files.update(_python_files(Path(folder)))
+            files.update(_files_below(Path(folder), ".py"))
     files = {path for path in files if path.is_file()}
     if any(path.stat().st_mtime > IMPORTED_AT for path in files):
         return uuid.uuid4().hex
@@ -130,12 +106,10 @@ def _imports_of(module: ModuleType) -> list[str]:
     return []
 
 
-def _python_files(root: Path) -> list[Path]:
+def _files_below(root: Path, *suffixes: str) -> list[Path]:
     """In a checkout, some of soc_sim's folders are links."""
     walk = os.walk(root, followlinks=True)
-    return sorted(
-        Path(top, name) for top, _, names in walk for name in names if name.endswith(".py")
-    )
+    return [Path(top, name) for top, _, names in walk for name in names if name.endswith(suffixes)]
 
 
 def library_versions(modules: Iterable[str]) -> dict[str, str]:

@@ -1,67 +1,49 @@
 """Stored runs are reused unless code that could change them has changed."""
 
-import ast
-
+import grimp
 import pytest
 
 from soc_sim.study.plugins import fingerprint
-from soc_sim.study.plugins.user_modules import imported_names
 
 
 @pytest.mark.parametrize(
     ("file", "counts"),
     [
         ("engines/processes/chip/pe.py", True),
+        ("results/metrics.py", True),
         ("schedulers/plots/rule.py", True),
-        ("plots/charts/curves.py", False),
-        ("api/results.py", False),
-        ("comparison/tables.py", False),
-        ("study/stored/findings.py", False),
+        # It says which class an imitation learns from.
+        ("schedulers/catalogue.py", True),
+        ("schedulers/heuristics/late_bind/bundled/radio.safetensors", True),
+        # A scheduler may call `bundled_scheduler` or `to_networkx`.
+        ("api/__init__.py", True),
+        ("importers/graphs.py", True),
+        ("study/folder_format.py", True),
+        ("checker/chip.py", False),
         ("cli/starter/my_scheduler.py", False),
+        ("comparison/tables.py", False),
+        ("plots/charts/curves.py", False),
+        ("study/stored/findings.py", False),
     ],
 )
-def test_only_code_that_simulates_counts(tmp_path, monkeypatch, file, counts):
+def test_only_presentation_is_left_out(tmp_path, monkeypatch, file, counts):
     monkeypatch.setattr(fingerprint, "ROOT", tmp_path)
     uncached = fingerprint.simulator_digest.__wrapped__
+    path = tmp_path / file
+    path.parent.mkdir(parents=True)
+    path.write_text("changed = False")
     before = uncached()
-    (tmp_path / file).parent.mkdir(parents=True)
-    (tmp_path / file).write_text("changed = True")
+    path.write_text("changed = True")
     assert (uncached() != before) == counts
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "counts"),
-    [
-        ('"worst latency"', '"longest latency"', False),
-        ('"waiting for a PE"', '"queueing"', False),
-        ("latency_at(0.95)", "latency_at(0.9)", True),
-        ('Metric("p50_latency"', 'Metric("median"', True),
-    ],
-)
-def test_a_metrics_formula_counts_and_its_title_does_not(tmp_path, monkeypatch, old, new, counts):
-    source = (fingerprint.ROOT / "results/metrics.py").read_text()
-    assert old in source
-    monkeypatch.setattr(fingerprint, "ROOT", tmp_path)
-    (tmp_path / "results").mkdir()
-    digests = set()
-    for text in (source, source.replace(old, new)):
-        (tmp_path / "results/metrics.py").write_text(text)
-        digests.add(fingerprint.simulator_digest.__wrapped__())
-    assert (len(digests) == 2) == counts
-
-
-def test_code_that_simulates_imports_none_that_is_left_out():
-    left_out = tuple(
-        "soc_sim." + name.removesuffix(".py").strip("/").replace("/", ".")
-        for name in fingerprint._PRESENTATION
-        # It only names classes, and a run's key holds the name of its own.
-        if name != "schedulers/catalogue.py"
-    )
-    root = fingerprint.ROOT
-    files = [root / "study/worker.py"]
-    for folder in ("engine", "model", "results", "schedulers"):
-        files += (root / folder).rglob("*.py")
-    for path in files:
-        if not path.relative_to(root).as_posix().startswith(fingerprint._PRESENTATION):
-            imported = imported_names(ast.parse(path.read_text()))
-            assert not [name for name in imported if name.startswith(left_out)], path
+def test_nothing_that_a_run_or_a_training_imports_is_left_out():
+    graph = grimp.build_graph("soc_sim", exclude_type_checking_imports=True, cache_dir=None)
+    used = {"soc_sim.study.worker", "soc_sim.study.child_processes"}
+    for package in ("study.plugins", "schedulers", "engines", "formats", "scheduling"):
+        used |= graph.find_descendants(f"soc_sim.{package}")
+    used = used.union(*map(graph.find_upstream_modules, used))
+    assert {"soc_sim.results.metrics", "soc_sim.schedulers.catalogue"} <= used
+    for folder in fingerprint._PRESENTATION:
+        package = f"soc_sim.{folder.strip('/').replace('/', '.')}"
+        assert not used & {package, *graph.find_descendants(package)}
