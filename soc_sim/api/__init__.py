@@ -69,7 +69,9 @@ def run(
     changes = [(path, value, place) for path, value in from_python(overrides or {}, place).items()]
     study = load_study(experiment, changes)
     _warn(study.warnings, InputWarning)
-    options = RunOptions(workers, cluster, overwrite, fresh, figures=out is not None)
+    options = RunOptions(
+        workers=workers, cluster=cluster, overwrite=overwrite, fresh=fresh, figures=out is not None
+    )
     with ExitStack() as on_failure:
         folder = Path(tempfile.mkdtemp(prefix="soc_sim-") if out is None else out)
         if out is None:

@@ -78,7 +78,8 @@ def _check_results(results: Results) -> int:
         run = results.run(name)
         faults = run.check()
         checked += 1
-        faulty += bool(faults)
+        if faults:
+            faulty += 1
         for fault in faults[:_MOST_SHOWN]:
             print(f"{name}: {fault}")
         if len(faults) > _MOST_SHOWN:

@@ -71,7 +71,8 @@ def show(table: Table, most_rows: int | None = None) -> None:
             shown.add_column(column.title, justify=justify, width=column.width)
         for cells in zip(*(column.cells for column in block), strict=True):
             shown.add_row(*cells)
-        console.line(min(number, 1))
+        if number:
+            console.line()
         console.print(shown)
     if len(rows) < len(table.rows):
         console.print(f"... and {len(table.rows) - len(rows)} more rows, in comparison.md")
@@ -96,8 +97,10 @@ def _blocks(columns: list[_Column], labels: int) -> list[list[_Column]]:
     for column in (column for column in figures if not column.is_text):
         if sum(each.width + _GAP for each in blocks[-1]) + column.width > _width():
             blocks.append([*names, column])
+        elif len(blocks) == 1:
+            blocks[0].insert(len(blocks[0]) - len(remarks), column)
         else:
-            blocks[-1].insert(len(blocks[-1]) - len(remarks) * (len(blocks) == 1), column)
+            blocks[-1].append(column)
     return blocks
 
 

@@ -66,7 +66,7 @@ def run(
     from soc_sim.cli.run import run_experiment
     from soc_sim.study.runner import RunOptions
 
-    options = RunOptions(workers, cluster, overwrite, fresh)
+    options = RunOptions(workers=workers, cluster=cluster, overwrite=overwrite, fresh=fresh)
     raise typer.Exit(run_experiment(experiment, out, settings or [], options))
 
 
@@ -114,7 +114,18 @@ def plot(
     """Draw timelines or a metric, or write a Perfetto trace."""
     from soc_sim.cli.plot import plot_results
 
-    plot_results(folder, output, runs or [], window, job, colour_by, metric, x, application, size)
+    plot_results(
+        folder,
+        output,
+        runs=runs or [],
+        window=window,
+        job=job,
+        colour_by=colour_by,
+        metric=metric,
+        x=x,
+        app=application,
+        size=size,
+    )
 
 
 @app.command()
@@ -190,7 +201,8 @@ def import_(
     from soc_sim.cli.importing import import_files
     from soc_sim.importers.platform import PlatformOptions
 
-    import_files(files, out, format_name, PlatformOptions(pes, speed, bandwidth), time_attribute)
+    options = PlatformOptions(pes=pes, speed=speed, bandwidth=bandwidth)
+    import_files(files, out, format_name, options, time_attribute)
 
 
 @app.command("list")

@@ -16,6 +16,7 @@ _SUFFIXES = (".png", ".svg", ".pdf", ".json")
 def plot_results(
     folder: Path,
     output: Path | None,
+    *,
     runs: list[str],
     window: tuple[float, float] | None,
     job: int | None,

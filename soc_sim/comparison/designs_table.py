@@ -40,7 +40,8 @@ def designs_table(
         notes += [wording.best(design, doubt), *_end_of_range(design, experiment, wording)]
     if len(winners) < (len(table[fixed].drop_duplicates()) if fixed else 1):
         which = "No design that was tried" if sizing.search else "No design"
-        notes.append(f"{which} meets the constraints{' in the other cases' * bool(winners)}.")
+        where = " in the other cases" if winners else ""
+        notes.append(f"{which} meets the constraints{where}.")
     if doubt := one_seed_doubt(chance, checks):
         notes.append(doubt)
     if sizing.search:
@@ -98,7 +99,8 @@ class _Wording:
         objective, figure = self.sizing.objective, ""
         if objective not in self.names:
             figure = f"; {describe(objective).label(self.unit)} {number(design[objective])}"
-        return f"Best design: {self.choice(design)}{figure}{f' (but {doubt})' * bool(doubt)}."
+        but = f" (but {doubt})" if doubt else ""
+        return f"Best design: {self.choice(design)}{figure}{but}."
 
     def both_figures(self, design: Design, again: Design) -> str:
         metrics = dict.fromkeys([self.sizing.objective, *self.sizing.constraints])
@@ -122,13 +124,14 @@ def _ranked(designs: Sequence[Design], fixed: Sequence[str], sizing: Sizing) -> 
 
 
 def _marks(design: Design) -> str:
-    verdict = design["verdict"] + " ~" * design["within_noise"] + _but(design)
-    return ", ".join([verdict, *["Pareto"] * design["pareto"], *["BEST"] * design["best"]])
-
-
-def _but(design: Design) -> str:
-    link = "but" if design["verdict"] == MEETS else "and"
-    return f" ({link} {design['caveat']})" if design["caveat"] else ""
+    text = design["verdict"]
+    if design["within_noise"]:
+        text += " ~"
+    if design["caveat"]:
+        text += f" ({'but' if design['verdict'] == MEETS else 'and'} {design['caveat']})"
+    if design["pareto"]:
+        text += ", Pareto"
+    return f"{text}, BEST" if design["best"] else text
 
 
 def _limit(limit: Limit | None) -> str:

@@ -57,7 +57,7 @@ def headline(
     if rivals["within_noise"].isna().all():
         caveats.insert(0, _why_no_intervals(ranked, metric, chance or Chance()))
     if unranked:
-        names = [f"the baseline {name}" if name == baseline else name for name in unranked]
+        names = [_called(name, baseline) for name in unranked]
         caveats.append(f"not ranked where runs are missing: {some(names)}")
     return Headline("; ".join([claim, *caveats]) + ".", best)
 
@@ -85,7 +85,7 @@ def _standings(runs: pd.DataFrame, metric: str, pool: Pool) -> tuple[pd.Series, 
     first = scores.sort_values(["point", "score"], kind="stable").drop_duplicates("point")
     leaders = first.set_index("point")["scheduler"]
     labels = runs["scheduler"].mask(runs["scheduler"] == runs["point"].map(leaders), _LEADER)
-    trained = [TRAINING_SEED] * (TRAINING_SEED in runs)
+    trained = [TRAINING_SEED] if TRAINING_SEED in runs else []
     table = runs[[*pool.paths, "point", "seed", *trained, metric]].assign(scheduler=labels)
     rivals = compare(table, ["point"], _LEADER, pool)
     rivals = rivals[rivals["scheduler"] != _LEADER]
@@ -107,8 +107,7 @@ def _at_one_point(best: str, rivals: pd.DataFrame, metric: str, baseline: str) -
     claim = f"{some([best, *tied])} tie for" if tied else f"{best} has"
     is_named = (behind["scheduler"] == baseline) | (np.arange(len(behind)) == 0)
     margins = [
-        f"{_margin(rival)} {side} {'the baseline ' * (rival.scheduler == baseline)}"
-        f"{rival.scheduler}{_noise(rival)}"
+        f"{_margin(rival)} {side} {_called(rival.scheduler, baseline)}{_noise(rival)}"
         for rival in behind[is_named].itertuples()
     ]
     claim += f" {superlative}: {' and '.join(margins)}"
@@ -177,6 +176,10 @@ def _why_no_intervals(runs: pd.DataFrame, metric: str, chance: Chance) -> str:
     if seeded := [name for name in runs["scheduler"].unique() if name in chance.schedulers]:
         return f"the workload is not random, but {some(seeded)} may do otherwise on another seed"
     return "nothing here is random, so one seed is enough"
+
+
+def _called(label: object, baseline: str) -> str:
+    return f"the baseline {label}" if label == baseline else str(label)
 
 
 def _title(metric: str) -> str:

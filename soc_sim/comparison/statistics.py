@@ -109,8 +109,7 @@ def _pooled_intervals(
     """Runs that share a seed are related, and so are those that share a graph or a training.
 
     So each seed counts once, however many runs it has, and so does each of those. Where several
-    vary,
-    their half-widths add in quadrature, which errs on the wide side.
+    vary, their half-widths add in quadrature, which errs on the wide side.
     """
     table: pd.DataFrame = groups[value].agg(runs="count", mean="mean")
     known = frame[value].notna().to_numpy()
@@ -144,7 +143,7 @@ def compare(
     """
     point = [*by, *(pool.paths if pool else ())]
     metrics = [name for name in metrics_in(table) if name not in point]
-    trained = [TRAINING_SEED] * (TRAINING_SEED in table)
+    trained = [TRAINING_SEED] if TRAINING_SEED in table else []
     runs = table.melt([*point, "scheduler", "seed", *trained], metrics, "metric", "value")
     runs["value"] = runs["value"].astype(float)
     runs["engine"] = np.tile(table["engine"], len(metrics)) if "engine" in table else ""

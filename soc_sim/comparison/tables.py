@@ -124,7 +124,7 @@ def figures_table(
     runs = comparison["runs" if "runs" in comparison else "seeds"].max()
     rows = [
         [*map(key_text, key), *(_mean(figures.get((*key, metric)), runs) for metric in metrics)]
-        for key in _best_first(sorted_like(comparison, keys), figures, metrics[0])
+        for key in _best_first(_sorted_like(comparison, keys), figures, metrics[0])
     ]
     return Table(title, header, rows, len(keys), [])
 
@@ -134,7 +134,7 @@ def breakdown_table(comparison: pd.DataFrame, by: Sequence[str], unit: str) -> T
     return figures_table(title, comparison, by, ["mean_latency", *LATENCY_PART_METRICS], unit)
 
 
-def sorted_like(frame: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Any, ...]]:
+def _sorted_like(frame: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Any, ...]]:
     """The distinct rows of `keys`, grouped from the left, values in order of appearance."""
     rows = list(dict.fromkeys(_rows(frame, keys)))
     ranks = [{value: rank for rank, value in enumerate(frame[key].unique())} for key in keys]
@@ -238,7 +238,7 @@ def _training_notes(runs: pd.DataFrame) -> list[str]:
 
 def _training(setups: Sequence[str]) -> str:
     if len(setups) > 1:
-        untrained = ", and some runs kept the untrained weights" * (UNTRAINED in setups)
+        untrained = ", and some runs kept the untrained weights" if UNTRAINED in setups else ""
         return f"trained on several set-ups{untrained}; see trained_on in summary.csv"
     if setups[0] == UNTRAINED:
         return (

@@ -131,7 +131,8 @@ def _starved(scenario: Scenario, counters: Counters, left: FinalBacklog) -> Over
     if counters.occupied < (1 - 1 / _STRETCHES) * end:
         return Overload()
     waiting, drain = left.at(end)
-    shares = waiting * (offered >= _FEWEST_JOBS * _burst(scenario)) / np.maximum(offered, 1)
+    has_enough = offered >= _FEWEST_JOBS * _burst(scenario)
+    shares = np.where(has_enough, waiting / np.maximum(offered, 1), 0)
     app, rarest, total = shares.argmax(), offered[offered > 0].min(), offered.sum()
     jobs = f"{waiting[app]:,} of {offered[app]:,} jobs of {scenario.app_names[app]}"
     symptom = f"{jobs} were still waiting when the arrivals ended"

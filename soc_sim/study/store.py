@@ -135,9 +135,7 @@ class Store:
         name = f"{SEARCH}/{RUNS}/{finished.data['key']}"
         self._remove([name])
         with self.staged(name) as staging:
-            staging.mkdir()
-            for file, content in finished.files.items():
-                (staging / file).write_bytes(content)
+            _write_run(finished, staging)
 
     def _sources(self) -> list[Path]:
         """The other folders whose runs may be reused."""
@@ -152,9 +150,7 @@ class Store:
     def add(self, finished: FinishedRun) -> None:
         """Leaner than `staged`, as a run can be quicker than its storing. `begin` made room."""
         staging = self.folder / _SCRATCH / uuid4().hex
-        staging.mkdir(parents=True)
-        for name, content in finished.files.items():
-            (staging / name).write_bytes(content)
+        _write_run(finished, staging)
         staging.rename(self.folder / RUNS / finished.id)
 
     def write(self, name: str, content: bytes) -> None:
@@ -200,6 +196,12 @@ class Store:
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
+
+
+def _write_run(finished: FinishedRun, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    for name, content in finished.files.items():
+        (folder / name).write_bytes(content)
 
 
 def _stored_runs(folders: Iterable[Path]) -> Iterator[tuple[Path, RunData]]:

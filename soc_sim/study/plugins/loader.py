@@ -96,19 +96,17 @@ class PluginLoader:
         with located(entry, place, "overhead"):
             given = entry.get("overhead")
             overhead = None if given is None else Overhead.model_validate(given)
-        fingerprint = digest(code_hash, sorted(hashed.items()), overhead)
-        serves = BUNDLED[name].serves if name in BUNDLED else BOTH
         return Plugin(
-            label,
-            code,
-            options,
-            files,
-            fingerprint,
-            place,
-            overhead,
-            serves,
-            train,
-            wants_training,
+            label=label,
+            code=code,
+            options=options,
+            files=files,
+            digest=digest(code_hash, sorted(hashed.items()), overhead),
+            place=place,
+            overhead=overhead,
+            serves=BUNDLED[name].serves if name in BUNDLED else BOTH,
+            train=train,
+            wants_training=wants_training,
             inner=inner,
         )
 

@@ -7,19 +7,22 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial, reduce
 from importlib import import_module
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from soc_sim.errors import InputError, some
 from soc_sim.formats.tree import Place, PlacedDict
 from soc_sim.model.overhead import Overhead
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.metrics import own_metrics_of
-from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.schedulers.catalogue import BUNDLED, Entry
 from soc_sim.schedulers.reporting import Reporting
-from soc_sim.schedulers.training import Training
 from soc_sim.scheduling.interface import Scheduler
 from soc_sim.study.plugins.options import Attachment, Constructor, each_text, on_disk
 from soc_sim.study.plugins.user_modules import NO_MODULES, UserModules
+
+if TYPE_CHECKING:
+    # It loads pandas, which a worker can do without.
+    from soc_sim.schedulers.training import Training
 
 BUNDLED_PACKAGE = "soc_sim.schedulers."
 
@@ -73,7 +76,7 @@ class Plugin:
     """What it takes to train, for a learned scheduler that was given no weights."""
     wants_training: bool = False
     """Whether training was asked for, in place of bundled weights."""
-    training: Training | None = None
+    training: "Training | None" = None
     training_seed: int | None = None
     """Which of several trainings it stands for, under `train: {seeds: ...}`."""
     inner: dict[str, "Plugin"] = field(default_factory=dict)
@@ -91,23 +94,23 @@ class Plugin:
             except InputError as error:
                 raise self.place.error(str(error)) from None
 
+    @cached_property
+    def _entry(self) -> Entry | None:
+        """Nothing for a user's own scheduler, which may do all that the catalogue tells apart."""
+        entries = (e for e in BUNDLED.values() if BUNDLED_PACKAGE + e.target == self.code.target)
+        return next(entries, None)
+
     @property
     def may_use_seed(self) -> bool:
-        """A user's own scheduler always may."""
-        unseeded = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if not e.seeded]
-        return self.code.target not in unseeded
+        return not self._entry or self._entry.seeded
 
     @property
     def may_set_frequency(self) -> bool:
-        """A user's own scheduler always may."""
-        never = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if not e.governs]
-        return self.code.target not in never
+        return not self._entry or self._entry.governs
 
     @property
     def may_heed_priority(self) -> bool:
-        """A user's own scheduler always may."""
-        blind = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if not e.heeds_priority]
-        return self.code.target not in blind
+        return not self._entry or self._entry.heeds_priority
 
     def check(self, scenario: Scenario) -> None:
         """Lets a bundled scheduler refuse its options or the scenario before anything runs."""
@@ -148,8 +151,7 @@ class Plugin:
         return found
 
     def _idle_governor(self, scenario: Scenario) -> list[str]:
-        governors = [BUNDLED_PACKAGE + e.target for e in BUNDLED.values() if e.governs]
-        if self.code.target not in governors:
+        if not (self._entry and self._entry.governs):
             return []
         start = f"{self.place}: {self.label!r} will slow nothing"
         if not any(d.is_governed and d.governor == "scheduler" for d in scenario.domains):

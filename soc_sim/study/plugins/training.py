@@ -100,13 +100,13 @@ class Trainings:
             key = digest(code, recipe.model_dump(), overhead, list(scenarios), libraries)
             setups = list(scenarios.values())
             self._known[request] = Training(
-                learner,
-                recipe,
-                setups,
-                overhead,
-                _describe(setups, recipe),
-                key,
-                plugin.code.sources.importable,
+                learner=learner,
+                recipe=recipe,
+                scenarios=setups,
+                overhead=overhead,
+                trained_on=_describe(setups, recipe),
+                key=key,
+                importable=plugin.code.sources.importable,
             )
         return self._known[request]
 
