@@ -133,7 +133,7 @@ def _starved(scenario: Scenario, counters: Counters, left: FinalBacklog) -> Over
     waiting, drain = left.at(end)
     has_enough = offered >= _FEWEST_JOBS * _burst(scenario)
     shares = np.where(has_enough, waiting / np.maximum(offered, 1), 0)
-    app, rarest, total = shares.argmax(), offered[offered > 0].min(), offered.sum()
+    app, rarest, total = int(shares.argmax()), offered[offered > 0].min(), offered.sum()
     jobs = f"{waiting[app]:,} of {offered[app]:,} jobs of {scenario.app_names[app]}"
     symptom = f"{jobs} were still waiting when the arrivals ended"
     # A rare application's jobs may be the long ones, which hold up the others.

@@ -7,6 +7,7 @@ import platform
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from itertools import takewhile
 from pathlib import Path
@@ -251,6 +252,7 @@ def _manifest_of(study: Study) -> bytes:
     return json.dumps(manifest, indent=1, default=_python_object).encode()
 
 
+@cache
 def _versions() -> dict[str, str]:
     versions = {"soc_sim": VERSION, "python": platform.python_version()}
     for package in _PACKAGES:

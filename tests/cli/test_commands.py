@@ -15,18 +15,31 @@ from jsonschema import Draft202012Validator
 import soc_sim
 from soc_sim.formats.files import KINDS, bundled
 from tests.builders import HEURISTICS, ROOT, timeless
+from tests.cli.commands import WITHOUT_FIGURES
 
 SMALL = ("--set", "workload.jobs=40", "--set", "seeds=2", "--workers", 1)
+OPTIONAL = {"torch", "numba", "plotly", "ortools", "distributed"}
 
 
-def test_radio_mix_prints_a_comparison_and_writes_the_contracted_files(cli):
-    printed = cli("run", "radio_mix", *SMALL)
-    folder = Path("results/radio_mix")
+def in_its_own_process(folder, *arguments):
+    """What the command printed, and the modules that it imported."""
+    command = [sys.executable, "-X", "importtime", "-m", "soc_sim", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    return home / "results/radio_mix", *in_its_own_process(home, "run", "radio_mix", *SMALL)
+
+
+def test_radio_mix_prints_a_comparison_and_writes_the_contracted_files(cli, first_run):
+    folder, printed, _ = first_run
     summary = pd.read_csv(folder / "summary.csv")
-    assert printed.status == 0
     assert list(summary.scheduler.unique()) == HEURISTICS
-    assert all(f"\n{name} " in printed.out for name in HEURISTICS)
-    assert "the backlog keeps growing" in printed.out
+    assert all(f"\n{name} " in printed for name in HEURISTICS)
+    assert "the backlog keeps growing" in printed
     assert set(summary) >= {
         *("run", "scheduler", "seed", "jobs_offered", "jobs_completed", "jobs_dropped"),
         *("tasks_completed", "mean_jet", "mean_latency", "p99_latency", "makespan", "energy"),
@@ -71,30 +84,29 @@ def test_check_finds_a_tampered_schedule(cli):
 @pytest.mark.parametrize("kind", KINDS)
 def test_bundled_files_are_listed_valid_and_fit_the_schema(cli, kind):
     listing = cli("list").out
-    own, general = (json.loads(cli("schema", *which).out) for which in ([kind], []))
+    own, general = (
+        Draft202012Validator(json.loads(cli("schema", *which).out)) for which in ([kind], [])
+    )
     for name, path in bundled(kind).items():
         assert f"  {name} " in listing
         checked = cli("check", name)
         assert (checked.status, checked.err) == (0, "")
         document = yaml.safe_load(path.read_text())
-        Draft202012Validator(own).validate(document)
-        Draft202012Validator(general).validate(document)
-        assert not Draft202012Validator(own).is_valid({**document, "misspelt": 1})
+        own.validate(document)
+        general.validate(document)
+        assert not own.is_valid({**document, "misspelt": 1})
 
 
-@pytest.mark.parametrize(
-    ("arguments", "banned"),
-    [
-        (["--help"], {"numpy", "pydantic", "pandas", "matplotlib"}),
-        (["run", "radio_mix", *SMALL, "--set", "schedulers=heft"], {"torch", "numba", "plotly"}),
-    ],
-)
-def test_heavy_libraries_load_only_when_needed(tmp_path, arguments, banned):
-    command = [sys.executable, "-X", "importtime", "-m", "soc_sim", *map(str, arguments)]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+def test_help_loads_no_heavy_library(tmp_path):
+    _, imported = in_its_own_process(tmp_path, "--help")
     assert "typer" in imported
-    assert not imported & {*banned, "ortools", "distributed"}
+    assert not imported & {*OPTIONAL, "numpy", "pydantic", "pandas", "matplotlib"}
+
+
+def test_a_study_of_heuristics_loads_only_the_libraries_that_it_needs(first_run):
+    _, _, imported = first_run
+    assert "matplotlib" in imported
+    assert not imported & OPTIONAL
 
 
 def test_the_wheel_built_from_the_sdist_runs_beside_a_users_own_schedulers_file(tmp_path):
@@ -116,4 +128,4 @@ def test_the_wheel_built_from_the_sdist_runs_beside_a_users_own_schedulers_file(
     (tmp_path / "schedulers.py").write_text("raise SystemExit('the wrong schedulers')")
     installed = {"env": {**os.environ, "PYTHONPATH": str(site)}}
     assert str(site) in python("-m", "soc_sim", "list", **installed).stdout
-    assert "heft_rt" in python("-m", "soc_sim", "run", "radio_mix", *SMALL, **installed).stdout
+    assert "heft_rt" in python(*WITHOUT_FIGURES[1:], "run", "radio_mix", *SMALL, **installed).stdout

@@ -4,6 +4,7 @@ import pytest
 
 import soc_sim
 from soc_sim.errors import InputError
+from soc_sim.plots.drawing import usual_figures
 from tests.plots.artists import drawn
 from tests.studies import GAP, Broken, chain, study, workload
 
@@ -27,15 +28,16 @@ def test_it_is_compared_as_for_that_application_alone(folder):
 
 
 def test_it_leads_the_tables_the_figures_and_the_report(folder):
+    results = soc_sim.load_results(folder)
     assert "long: p99 latency (µs)" in (folder / "comparison.md").read_text("utf-8")
     assert (folder / "pairwise.csv").exists()
-    assert {f"{TAIL}.png", "decision_time.png"} <= {p.name for p in (folder / "figures").iterdir()}
-    page = soc_sim.load_results(folder).report().read_text("utf-8")
+    assert {f"figures/{TAIL}.png", "figures/decision_time.png"} <= set(dict(usual_figures(results)))
+    page = results.report().read_text("utf-8")
     assert "eft has the lowest p99 latency for long" in page
     assert '<select id="metric">\n<option>long: p99 latency (µs)</option>' in page
 
 
-def test_an_applications_name_is_not_read_as_a_path(tmp_path):
+def test_an_applications_name_is_not_read_as_a_path(tmp_path, with_figures):
     apps = workload(apps=[{"app": chain("../x")}], jobs=3)
     study(tmp_path / "out", workload=apps, metrics=["../x.mean_jet"], seeds=1, trace=False)
     assert [path.parent.name for path in tmp_path.rglob("*x.mean_jet*")] == ["figures"]

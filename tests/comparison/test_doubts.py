@@ -10,6 +10,12 @@ from tests.studies import chain, study, workload
 STEADY = workload(apps=[{"app": chain("short")}], arrivals={"process": "periodic", "gap": 50})
 SPARSE = workload(arrivals={"process": "poisson", "mean_gap": 100})
 LOOSE = {"minimise": "mean_jet", "constraints": {"mean_latency": 1000}}
+CONFIRMED = {
+    "sweep": {"platform.pes.slow.count": [1, 2]},
+    "sizing": LOOSE | {"search": {"budget": 2}},
+}
+SPEED = "platform.pes.fast.speed"
+TWO_SPEEDS = {"workload": SPARSE, "schedulers": ["eft"], "sweep": {SPEED: [2, 20]}, "trace": False}
 ONE_SEED = "one seed cannot show how sure the verdicts are"
 
 
@@ -23,25 +29,24 @@ def answer_of(results):
 
 
 @pytest.mark.parametrize(
-    ("changes", "doubted"),
+    ("changes", "doubted", "texts"),
     [
-        ({}, True),
-        ({"seeds": 2}, False),
-        ({"workload": STEADY}, False),
-        ({"workload": STEADY, "schedulers": ["eft", {"name": "random", "label": "r"}]}, True),
-        ({"workload": STEADY, "sweep": {"workload.noise.cv": [0, 0.1]}}, True),
+        ({}, True, [notes_of, answer_of]),
+        ({"seeds": 2}, False, [notes_of]),
+        ({"workload": STEADY}, False, [notes_of, answer_of]),
         (
-            {
-                "sweep": {"platform.pes.slow.count": [1, 2]},
-                "sizing": LOOSE | {"search": {"budget": 2}},
-            },
-            False,
+            {"workload": STEADY, "schedulers": ["eft", {"name": "random", "label": "r"}]},
+            True,
+            [notes_of],
         ),
+        ({"workload": STEADY, "sweep": {"workload.noise.cv": [0, 0.1]}}, True, [notes_of]),
+        (CONFIRMED, False, [notes_of, answer_of]),
     ],
 )
-def test_sizing_doubts_one_seed_if_another_could_differ(changes, doubted):
+def test_sizing_doubts_one_seed_if_another_could_differ(changes, doubted, texts):
     results = study(**{"workload": SPARSE, "seeds": 1, "sizing": LOOSE, "trace": False} | changes)
-    assert (ONE_SEED in notes_of(results)) == (ONE_SEED in answer_of(results)) == doubted
+    for text_of in texts:
+        assert (ONE_SEED in text_of(results)) == doubted
 
 
 @pytest.mark.parametrize(
@@ -82,6 +87,11 @@ def test_no_verdict_hides_an_overload(sizing, verdict, caveat, note):
     assert ("kept off the Pareto front" in notes_of(results)) == (verdict != "meets")
 
 
+@pytest.fixture(scope="module")
+def slower_jet():
+    return study(**TWO_SPEEDS).compare().query("metric == 'mean_jet'")["mean"].max()
+
+
 @pytest.mark.parametrize(
     ("shift", "doubt"),
     [
@@ -90,12 +100,9 @@ def test_no_verdict_hides_an_overload(sizing, verdict, caveat, note):
         (50, ""),
     ],
 )
-def test_the_best_design_carries_the_noise_of_its_verdict(shift, doubt):
-    speed = "platform.pes.fast.speed"
-    changes = {"workload": SPARSE, "schedulers": ["eft"], "sweep": {speed: [2, 20]}}
-    slower = study(**changes).compare().query("metric == 'mean_jet'")
-    limit = slower["mean"].max() + shift
+def test_the_best_design_carries_the_noise_of_its_verdict(slower_jet, shift, doubt):
+    limit = slower_jet + shift
     limits = {"mean_jet": limit, "short.mean_jet": 99, "long.mean_jet": 99}
-    results = study(**changes, sizing={"minimise": speed, "constraints": limits})
+    results = study(**TWO_SPEEDS, sizing={"minimise": SPEED, "constraints": limits})
     for text in (tables_of(results)[0].notes[0], answer_of(results)):
         assert f"but {doubt}" in text if doubt else "but" not in text

@@ -71,7 +71,8 @@ def test_intervals_cover_the_m_d_1_mean_95_times_in_100():
     studies, seeds = 120, 4
     workload = {"apps": [one_task(1)], "arrivals": poisson(2), "jobs": 320, "warmup": {"jobs": 20}}
     experiment = {"platform": cpus(), "workload": workload, "schedulers": "eft", "trace": False}
-    summary = soc_sim.run({**experiment, "seeds": studies * seeds}, workers=1).summary
+    experiment |= {"seeds": studies * seeds, "engine": "compiled"}
+    summary = soc_sim.run(experiment, workers=1).summary
     table = compare(summary.assign(study=summary.seed // seeds), ["study"], "eft")
     table = table[table.metric == "mean_latency"]
     covered = ((table["mean"] - 1.5).abs() <= table.ci95).sum()

@@ -20,8 +20,9 @@ def summary(arrivals, jobs, seed=0, pes=1, scheduler="eft", **more):
 
 @pytest.mark.parametrize("more", [{}, {"capacity": 3}, {"noise": {"cv": 1}}])
 @pytest.mark.parametrize("process", [periodic, poisson])
-def test_on_one_pe_over_a_grid_of_loads_and_lengths(process, more):
-    for seed in range(12):
+@pytest.mark.parametrize("seeds", [range(3), pytest.param(range(3, 12), marks=pytest.mark.deep)])
+def test_on_one_pe_over_a_grid_of_loads_and_lengths(seeds, process, more):
+    for seed in seeds:
         for jobs in (5, 15, 30, 100, 300):
             for load in (0.5, 0.8):
                 assert not summary(process(10 / load), jobs, seed, **more)["overloaded"]

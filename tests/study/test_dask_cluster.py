@@ -1,10 +1,12 @@
-"""A study on a cluster ends, whatever happens to the cluster. Each test starts its own."""
+"""A study on a cluster ends, whatever happens to the cluster."""
 
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import dask
+import psutil
 import pytest
 from distributed import LocalCluster
 
@@ -13,10 +15,11 @@ from soc_sim import InputError
 from soc_sim.api.outputs import run_study
 from soc_sim.study.runner import RunOptions, Watcher
 from soc_sim.study.study import load_study
-from tests.builders import ROOT
+from tests.builders import FAULTS, timeless
 
 SCHEDULERS = """\
-import os, time
+import os, re, time
+from pathlib import Path
 from soc_sim import Assign
 
 class Tells:
@@ -25,6 +28,17 @@ class Tells:
         self.pid = os.getpid()
         return [Assign(task, view.resources[0]) for task in view.ready]
 
+class Reads:
+    def __init__(self, table: Path):
+        self.turn = int(table.read_text())
+    def decide(self, events, view):
+        import knobs
+        return [Assign(task, view.resources[self.turn + knobs.STEP]) for task in view.ready]
+
+class HoldsTheGil:
+    def decide(self, events, view):
+        re.match("(a+)+b", "a" * 99)
+
 class Sleeps:
     def decide(self, events, view):
         time.sleep(20)
@@ -32,30 +46,57 @@ class Sleeps:
 pytestmark = pytest.mark.filterwarnings("ignore:.* runs failed")
 
 
-@pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("soc_sim.study.dask_cluster._CONNECT_SECONDS", 3)
-    Path("mine.py").write_text(SCHEDULERS)
-    shutil.copy(ROOT / "tests/faults/hangs/plug.py", tmp_path)
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+@contextmanager
+def local_cluster(**options):
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         dask.config.set({"distributed.comm.timeouts.connect": "3s"}),
-        LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster,
+        LocalCluster(n_workers=1, threads_per_worker=1, **loopback, **options) as cluster,
     ):
         yield cluster
 
 
-def experiment(*schedulers):
-    return {"platform": "classic_soc", "workload": {"apps": ["classic"]}, "schedulers": schedulers}
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(SCHEDULERS)
+    Path("knobs.py").write_text("STEP = 1")
 
 
-def test_one_thread_runs_everything_there_and_a_crash_fails_only_its_run(cluster):
-    schedulers = experiment("eft", "plug.py:Crash", "mine.py:Tells")
-    summary = soc_sim.run(schedulers, cluster=cluster.scheduler_address).summary
-    assert list(summary.status) == ["ok", "failed", "ok"]
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster() as cluster:
+        yield cluster
+
+
+def experiment(*schedulers, **more):
+    system = {"platform": "classic_soc", "workload": {"apps": ["classic"]}}
+    return {**system, "schedulers": schedulers, **more}
+
+
+def test_a_crash_or_a_hang_fails_only_its_own_run(cluster):
+    shutil.copy(FAULTS / "hangs/plug.py", ".")
+    limited = experiment("eft", "plug.py:Crash", "mine.py:HoldsTheGil", time_limit=0.5)
+    summary = soc_sim.run(limited, cluster=cluster.scheduler_address).summary
+    assert list(summary.status) == ["ok", "failed", "failed"]
     assert "crashed" in summary.error[1]
-    assert summary.pid[2] != os.getpid()
+    assert "time limit" in summary.error[2]
+
+
+def test_one_child_serves_a_study_and_needs_none_of_the_users_files(cluster):
+    Path("table.txt").write_text("1")
+    reads = {"name": "mine.py:Reads", "table": "table.txt"}
+    here = soc_sim.run(experiment("random", reads, "mine.py:Tells", seeds=3), "first", workers=1)
+    for name in ("mine.py", "knobs.py", "table.txt"):
+        Path(name).unlink()
+    there = soc_sim.run("first/manifest.json", cluster=cluster.scheduler_address)
+    assert set(there.summary.status) == {"ok"}
+    ours, theirs = (timeless(each.summary).drop(columns="pid") for each in (here, there))
+    assert theirs.equals(ours)
+    assert there.run("Reads").check() == []
+    (child,) = there.summary.pid.dropna().unique()
+    assert child != os.getpid()
+    assert not psutil.pid_exists(int(child))
 
 
 @pytest.mark.parametrize(
@@ -66,14 +107,16 @@ def test_one_thread_runs_everything_there_and_a_crash_fails_only_its_run(cluster
     ],
     ids=["scheduler", "workers"],
 )
-def test_a_cluster_that_dies_gives_an_error_and_keeps_what_finished(cluster, blow, message):
+def test_a_cluster_that_dies_gives_an_error_and_keeps_what_finished(monkeypatch, blow, message):
     class Striker(Watcher):
         def progress(self, done, total):
             if done == 1:
-                blow(cluster)
+                blow(doomed)
 
+    monkeypatch.setattr("soc_sim.study.dask_cluster._CONNECT_SECONDS", 3)
     study = load_study(experiment("eft", "mine.py:Sleeps"))
-    options = RunOptions(cluster=cluster.scheduler_address)
-    with pytest.raises(InputError, match=f"{message}.*finished runs are kept"):
-        run_study(study, Path("out"), options, Striker())
+    with local_cluster(processes=False) as doomed:
+        options = RunOptions(cluster=doomed.scheduler_address)
+        with pytest.raises(InputError, match=f"{message}.*finished runs are kept"):
+            run_study(study, Path("out"), options, Striker())
     assert [path.name for path in Path("out/runs").iterdir()] == ["eft-seed0"]

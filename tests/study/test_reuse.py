@@ -1,5 +1,6 @@
 """A stored run is reused exactly as long as nothing that decides its result has changed."""
 
+import math
 import shutil
 import sys
 from importlib import metadata
@@ -75,3 +76,33 @@ def test_a_new_version_of_a_library_reruns_its_users(tmp_path, monkeypatch, libr
     after = keys(schedulers)
     assert {label for label in before if before[label] != after[label]} == users
     assert (before["decima"][1] != after["decima"][1]) == ("decima" in users)
+
+
+FAR_AND_WIDE = """\
+from pathlib import Path
+from far import STEP
+
+class Mine:
+    def __init__(self, tables: list[Path]): ...
+    def decide(self, events, view): ...
+"""
+
+
+def test_lists_of_files_and_constants_from_elsewhere_count(tmp_path, monkeypatch):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.syspath_prepend(elsewhere)
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(FAR_AND_WIDE)
+
+    def key(step, table, *, started_after_the_edit=True):
+        (elsewhere / "far.py").write_text(f"STEP = {step}")
+        Path("table.txt").write_text(table)
+        monkeypatch.setattr(fingerprint, "IMPORTED_AT", math.inf if started_after_the_edit else 0)
+        try:
+            return keys([{"name": "mine.py:Mine", "tables": ["table.txt"]}])["Mine"]
+        finally:
+            del sys.modules["far"]
+
+    assert key(1, "0") == key(1, "0")
+    assert len({key(1, "0"), key(2, "0"), key(2, "1")}) == 3
+    assert key(1, "0", started_after_the_edit=False) != key(1, "0")

@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import pytest
 import soc_sim
 from soc_sim import InputError, load_results
 from tests.builders import timeless
+from tests.cli.commands import WITHOUT_FIGURES
 
 SCHEDULERS = """\
 import os, time
@@ -41,14 +41,6 @@ class Raises:
     def decide(self, events, view):
         raise KeyError("my own slip")
 
-class Spins:
-    def decide(self, events, view):
-        while True:
-            try:
-                sum(range(100))
-            except Exception:
-                pass
-
 class Crashes:
     def decide(self, events, view):
         os._exit(3)
@@ -58,29 +50,50 @@ platform: classic_soc
 workload:
   apps: [classic, {random_dag: {seed: 1}}]
   arrivals: {process: poisson, mean_gap: 50}
-  jobs: 10
+  jobs: 5
   noise: {cv: 0.2}
 schedulers: [random, deft, {name: mine.py:Mine, table: table.txt}]
-seeds: 3
+seeds: 2
 sweep: {workload.capacity: [1, 3]}
 """
 FILES = {"e.yaml": EXPERIMENT, "mine.py": SCHEDULERS, "knobs.py": "STEP = 1", "table.txt": "0"}
 
 
+def write_project(folder):
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+
+
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, text in FILES.items():
-        Path(name).write_text(text)
+    write_project(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def first_results(tmp_path_factory):
+    write_project(folder := tmp_path_factory.mktemp("first"))
+    results = soc_sim.run(folder / "e.yaml", folder / "out", workers=1)
+    assert set(results.summary.status) == {"ok"}
+    for name in FILES:
+        (folder / name).unlink()
+    return results
 
 
 @pytest.fixture
-def expected():
-    return timeless(soc_sim.run("e.yaml", workers=1).summary)
+def expected(first_results):
+    return timeless(first_results.summary)
+
+
+@pytest.fixture
+def before(first_results):
+    """Puts the finished study in `out`, and gives its clock readings."""
+    shutil.copytree(first_results.folder, "out")
+    return dict(zip(first_results.summary.run, first_results.summary.wall_seconds, strict=True))
 
 
 def start(*more, **environment):
-    command = [sys.executable, "-m", "soc_sim", "run", "e.yaml", "--out", "out", *more]
+    command = [*WITHOUT_FIGURES, "run", "e.yaml", "--out", "out", *more]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, env={**os.environ, **environment}, **pipes)
 
@@ -95,26 +108,34 @@ def clock_readings(**options):
     return dict(zip(summary.run, summary.wall_seconds, strict=True))
 
 
-def test_two_workers_another_hash_seed_and_two_commands_at_once(expected):
-    both = [start("--workers", "2", PYTHONHASHSEED=seed, DAWDLE="0.2") for seed in ("1", "2")]
-    errors = "".join(process.communicate()[1] for process in both)
-    assert [process.returncode for process in both] == [0, 0]
-    assert "Reusing 18 of 18 runs" in errors
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None
+        time.sleep(0.02)
+
+
+def test_two_workers_another_hash_seed_and_two_commands_at_once(expected, cli):
+    other_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    first = start("--workers", "2", PYTHONHASHSEED=other_seed, DAWDLE="0.5")
+    wait_for(Path("out/manifest.json").exists, first)
+    second = cli("run", "e.yaml", "--out", "out")
+    first.communicate()
+    assert (first.returncode, second.status) == (0, 0)
+    assert "waiting for it" in second.err
+    assert "Reusing 12 of 12 runs" in second.err
     assert stored().equals(expected)
 
 
 @pytest.mark.parametrize(("blow", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_study_resumes(expected, cli, blow, status):
     process = start("--workers", "1", DAWDLE="30")
-    while len(list(Path("out").glob("runs/*"))) < 6:
-        assert process.poll() is None
-        time.sleep(0.02)
+    wait_for(lambda: len(list(Path("out").glob("runs/*"))) >= 4, process)
     process.send_signal(blow)
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == status
     with pytest.raises(InputError, match="run the same command again"):
         load_results("out")
-    assert "Reusing 6 of 18 runs" in cli("run", "e.yaml", "--out", "out").err
+    assert "Reusing 4 of 12 runs" in cli("run", "e.yaml", "--out", "out").err
     assert stored().equals(expected)
 
 
@@ -134,16 +155,15 @@ def test_a_full_disk_and_a_cut_file_are_made_good(expected, cli, monkeypatch):
     assert "No space left on device. Finished runs are kept" in printed.err
     assert len(list(Path("out").glob("runs/*"))) == 3
     Path("out/runs/capacity=1-random-seed0/tasks.csv").write_text("job")
-    assert "Reusing 2 of 18 runs" in cli("run", "e.yaml", "--out", "out").err
+    assert "Reusing 2 of 12 runs" in cli("run", "e.yaml", "--out", "out").err
     assert stored().equals(expected)
     assert cli("check", "out").status == 0
 
 
-def test_more_seeds_and_schedulers_run_only_what_is_new():
-    before = clock_readings()
+def test_more_seeds_and_schedulers_run_only_what_is_new(before):
     Path("e.yaml").write_text(EXPERIMENT.replace("[random,", "[eft, random,") + "# a comment")
-    after = clock_readings(overrides={"seeds": 4})
-    assert len(after) == 32
+    after = clock_readings(overrides={"seeds": 3})
+    assert len(after) == 24
     assert before.items() <= after.items()
     assert not Path("out/superseded").exists()
 
@@ -157,17 +177,17 @@ def test_more_seeds_and_schedulers_run_only_what_is_new():
         ("e.yaml", "mean_gap: 50", "mean_gap: 51", "seed"),
     ],
 )
-def test_a_changed_input_reruns_what_it_touches_and_keeps_the_old(file, old, new, changed):
-    before = clock_readings()
-    old_summary = stored()
+def test_a_changed_input_reruns_what_it_touches_and_keeps_the_old(
+    before, expected, file, old, new, changed
+):
     Path(file).write_text(FILES[file].replace(old, new))
     with pytest.warns(UserWarning, match="kept in out/superseded/1"):
         after = clock_readings()
     assert {run for run in before if before[run] != after[run]} == {
         r for r in before if changed in r
     }
-    assert not stored().equals(old_summary)
-    assert timeless(load_results("out/superseded/1").summary).equals(old_summary)
+    assert not stored().equals(expected)
+    assert timeless(load_results("out/superseded/1").summary).equals(expected)
     Path(file).write_text(FILES[file])
     with pytest.warns(UserWarning, match="superseded/2"):
         assert clock_readings() == before
@@ -184,8 +204,7 @@ def test_other_results_are_never_overwritten(cli):
     assert "another experiment, 'e'" in refused.err
 
 
-def test_the_manifest_alone_reproduces_the_study(expected):
-    soc_sim.run("e.yaml", "out")
+def test_the_manifest_alone_reproduces_the_study(before, expected):
     shutil.move("out/manifest.json", "kept.json")
     shutil.rmtree("out")
     for name in FILES:
@@ -193,8 +212,7 @@ def test_the_manifest_alone_reproduces_the_study(expected):
     assert timeless(soc_sim.run("kept.json").summary).equals(expected)
 
 
-def test_reading_results_runs_no_code_and_refuses_a_newer_format():
-    soc_sim.run("e.yaml", "out")
+def test_reading_results_runs_no_code_and_refuses_a_newer_format(before):
     manifest = json.loads(Path("out/manifest.json").read_text())
     manifest["code"]["mine.py"]["knobs"][1] = "raise SystemExit"
     Path("out/manifest.json").write_text(json.dumps(manifest))
@@ -206,47 +224,28 @@ def test_reading_results_runs_no_code_and_refuses_a_newer_format():
 
 @pytest.mark.parametrize(
     ("name", "workers", "reason"),
-    [
-        ("Raises", 1, "KeyError: 'my own slip'"),
-        ("Spins", 1, "time limit of 0.5 s"),
-        ("Crashes", 2, "crashed"),
-    ],
+    [("Raises", 1, "KeyError: 'my own slip'"), ("Crashes", 2, "crashed")],
 )
 def test_a_bad_scheduler_fails_only_its_own_runs(cli, name, workers, reason):
-    changes = [f"schedulers=[mine.py:{name}, eft]", "seeds=1", "time_limit=0.5", "sweep="]
+    """Without a time limit, so that a crash takes one of joblib's workers with it."""
+    changes = [f"schedulers=[eft, mine.py:{name}]", "seeds=1", "sweep="]
     settings = [word for change in changes for word in ("--set", change)]
     printed = cli("run", "e.yaml", "--out", "out", "--workers", workers, *settings)
     assert printed.status == 1
     assert reason in printed.err
-    assert list(stored().status) == ["failed", "ok"]
+    assert list(stored().status) == ["ok", "failed"]
     assert "Traceback" in Path(f"out/runs/{name}-seed0/error.txt").read_text()
-    assert "Reusing 1 of 2" in cli("run", "e.yaml", "--out", "out", "--workers", 2, *settings).err
+    Path("mine.py").write_text(SCHEDULERS.replace("os._exit(3)", "raise SystemExit(3)"))
+    assert "Reusing 1 of 2" in cli("run", "e.yaml", "--out", "out", "--workers", 1, *settings).err
 
 
-def test_a_study_whose_runs_all_fail_still_reports(cli):
+def test_a_study_whose_runs_all_fail_still_reports(cli, with_figures):
     printed = cli("run", "e.yaml", "--set", "schedulers=mine.py:Raises")
     assert printed.status == 1
-    assert "6 of 6 runs failed" in printed.err
+    assert "4 of 4 runs failed" in printed.err
     assert (
         'raise KeyError("my own slip")' in next(Path().glob("results/e/runs/*/*.txt")).read_text()
     )
-
-
-def test_a_dask_cluster_needs_none_of_the_users_files(expected, tmp_path_factory):
-    from distributed import LocalCluster
-
-    soc_sim.run("e.yaml", "first", workers=1)
-    for name in FILES:
-        Path(name).unlink()
-    loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with LocalCluster(n_workers=1, threads_per_worker=2, **loopback) as cluster:
-        address = cluster.scheduler_address
-        remote = soc_sim.run("first/manifest.json", cluster=address)
-        endless = {"schedulers": ["mine.py:Spins"], "seeds": 1, "time_limit": 0.2}
-        with pytest.warns(UserWarning, match="time limit"):
-            soc_sim.run("first/manifest.json", overrides=endless, cluster=address)
-    assert timeless(remote.summary).equals(expected)
-    assert remote.run("Mine").check() == []
 
 
 @pytest.mark.filterwarnings("ignore:.*sweeping .platform.name. over")
@@ -275,47 +274,28 @@ def test_names_stay_text_in_tables_and_paths():
     assert r"a\_\$b\$" in markdown
 
 
-def test_fresh_results_are_not_undone_by_older_ones():
-    first = clock_readings()
+def test_fresh_results_are_not_undone_by_older_ones(before):
     with pytest.warns(UserWarning, match="superseded"):
         fresh = clock_readings(fresh=True)
     with pytest.warns(UserWarning, match="superseded"):
-        assert clock_readings(overrides={"seeds": 2}).items() <= fresh.items()
-    assert clock_readings() == fresh != first
+        assert clock_readings(overrides={"seeds": 1}).items() <= fresh.items()
+    assert clock_readings() == fresh != before
 
 
-def test_a_rerun_leaves_the_users_own_files():
-    clock_readings()
+def test_a_rerun_leaves_the_users_own_files(before):
     own = [Path("out", name) for name in ("figures/paper.pdf", "runs/notes/a.txt", "report.html")]
     for path in own:
         path.parent.mkdir(exist_ok=True)
         path.touch()
     clock_readings()
     assert all(path.exists() for path in own)
-    clock_readings(overrides={"seeds": 4})
+    clock_readings(overrides={"seeds": 3})
     assert [path.exists() for path in own] == [True, True, False]
 
 
-def test_results_in_hand_never_mix_with_a_later_study():
-    earlier = soc_sim.run("e.yaml", "out", workers=1)
+def test_results_in_hand_never_mix_with_a_later_study(before):
+    earlier = load_results("out")
     with pytest.warns(UserWarning, match="superseded"):
         clock_readings(overrides={"workload.jobs": 3})
     with pytest.raises(InputError, match="another study has since run"):
         earlier.run("deft")
-
-
-def test_lists_of_files_and_constants_from_elsewhere_are_tracked(tmp_path_factory):
-    elsewhere = tmp_path_factory.mktemp("elsewhere")
-    source = SCHEDULERS.replace("table: Path", "table: list[Path]").replace("table.r", "table[0].r")
-    Path("mine.py").write_text(
-        source.replace("import knobs", "from far import STEP").replace("knobs.", "")
-    )
-    Path("e.yaml").write_text(EXPERIMENT.replace("table.txt", "[table.txt]") + "trace: false")
-
-    def reused(step, table):
-        (elsewhere / "far.py").write_text(f"STEP = {step}")
-        Path("table.txt").write_text(table)
-        process = start("--set", "seeds=1", PYTHONPATH=str(elsewhere), PYTHONDONTWRITEBYTECODE="1")
-        return "Reusing 4 of 6" in process.communicate()[1]
-
-    assert [reused(1, "0"), reused(2, "0"), reused(2, "1")] == [False, True, True]

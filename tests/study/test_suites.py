@@ -29,7 +29,7 @@ def assert_students_interval_over(results, column):
     assert row["difference_ci95"] > 0
 
 
-def test_pooling_a_setting_over_seeds(tmp_path):
+def test_pooling_a_setting_over_seeds(tmp_path, with_figures):
     pooled = {"seeds": 4, "sweep": {f"{GRAPH}.ccr": [0.1, 1, 10]}, "pool": [f"{GRAPH}.ccr"]}
     results = soc_sim.run(SUITE | pooled, tmp_path)
     assert_students_interval_over(results, "seed")

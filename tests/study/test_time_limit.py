@@ -23,13 +23,9 @@ class Quick:
             print(os.getpid(), file=file)
         return [Assign(task, view.resources[0]) for task in view.ready]
 
-class Retries:
+class Raises:
     def decide(self, events, view):
-        while True:
-            try:
-                time.sleep(5)
-            except:
-                pass
+        raise KeyError("my own slip")
 
 class HoldsTheGil:
     def decide(self, events, view):
@@ -40,12 +36,13 @@ class NeverBuilt(Quick):
         time.sleep(3600)
 """
 SLOW_TO_PREPARE = """\
-import time
+import os, time
 from numba import njit
 from numba.extending import overload
 from mine import Quick
 
-time.sleep(1.2)
+if os.getpid() != int(os.environ["PLANNER"]):
+    time.sleep(1.2)
 
 def one(): ...
 
@@ -81,15 +78,15 @@ def processes():
     return set(map(int, Path("processes.txt").read_text().split()))
 
 
-@pytest.mark.parametrize(
-    ("name", "place"),
-    [("Retries", "decide"), ("HoldsTheGil", "decide"), ("NeverBuilt", "__init__")],
-)
-def test_an_endless_run_is_stopped_and_says_where_it_was(name, place):
-    summary = run([f"mine.py:{name}", "heft"], 0.5, out="out", workers=1)
-    assert list(summary.status) == ["failed", "ok"]
-    assert summary.error[0] == "stopped at the time limit of 0.5 s"
-    assert f"in {place}" in Path(f"out/runs/{name}-seed0/error.txt").read_text()
+def test_an_endless_run_is_stopped_and_says_where_it_was():
+    places = {"HoldsTheGil": "decide", "NeverBuilt": "__init__"}
+    schedulers = [*(f"mine.py:{name}" for name in places), "mine.py:Raises", "heft"]
+    summary = run(schedulers, 0.5, out="out", workers=1)
+    assert list(summary.status) == ["failed", "failed", "failed", "ok"]
+    stopped = "stopped at the time limit of 0.5 s"
+    assert list(summary.error[:3]) == [stopped, stopped, "KeyError: 'my own slip'"]
+    for name, place in places.items():
+        assert f"in {place}" in Path(f"out/runs/{name}-seed0/error.txt").read_text()
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -102,7 +99,8 @@ def test_runs_share_their_processes_which_end_with_the_study(workers):
     assert timeless(limited).equals(timeless(run(["mine.py:Quick", "random"], None, 4, workers=1)))
 
 
-def test_importing_and_compiling_do_not_count():
+def test_importing_and_compiling_do_not_count(monkeypatch):
+    monkeypatch.setenv("PLANNER", str(os.getpid()))
     Path("slow.py").write_text(SLOW_TO_PREPARE)
     summary = run(["slow.py:Compiles", "slow.py:ThenHangs"], 1, workers=1)
     assert list(summary.status) == ["ok", "failed"]
@@ -126,21 +124,10 @@ def test_a_class_from_python_runs_or_is_told_why_not(monkeypatch):
     assert summary.makespan[2] == 130
 
 
-def test_a_dask_worker_keeps_its_child_between_runs():
-    import psutil
-    from distributed import LocalCluster
-
-    loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster:
-        address = cluster.scheduler_address
-        assert set(run(["mine.py:Quick"], 60, seeds=6, cluster=address).status) == {"ok"}
-        (child,) = processes()
-        assert child != os.getpid()
-        assert not psutil.pid_exists(child)
-        assert "time limit" in run(["mine.py:HoldsTheGil"], 0.2, cluster=address).error[0]
-
-
-@pytest.mark.parametrize(("file", "seconds"), [("retry", 0.5), ("anneal_time_limit", 2)])
-def test_neither_a_catch_all_nor_a_kernel_escapes(file, seconds):
-    summary = soc_sim.run(ROOT / f"tests/faults/hangs/{file}.yaml", workers=1).summary
+@pytest.mark.parametrize(
+    ("file", "seconds", "place"), [("retry", 0.5, "plug.py"), ("anneal_time_limit", 2, "anneal")]
+)
+def test_neither_a_catch_all_nor_a_kernel_escapes(file, seconds, place):
+    summary = soc_sim.run(ROOT / f"tests/faults/hangs/{file}.yaml", "out", workers=1).summary
     assert list(summary.error) == [f"stopped at the time limit of {seconds} s"]
+    assert place in next(Path("out/runs").glob("*/error.txt")).read_text()

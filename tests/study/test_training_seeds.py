@@ -6,6 +6,7 @@ import pytest
 
 import soc_sim
 from soc_sim.comparison.statistics import compare
+from soc_sim.plots.drawing import usual_figures
 from tests.builders import poisson
 
 
@@ -44,4 +45,5 @@ def test_each_training_runs_on_every_seed(tmp_path):
     assert list(rows["mean"]) == pytest.approx([runs.mean_jet.mean()])
     assert results.pairwise("mean_jet")[["better", "equal", "worse"]].sum(axis=1).tolist() == [2, 2]
     assert len(list((tmp_path / "out" / "training").iterdir())) == 3
+    assert "figures/mean_jet.png" in dict(usual_figures(results))
     assert soc_sim.load_results(tmp_path / "out").run(runs.run.iloc[-1]).check() == []

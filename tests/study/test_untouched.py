@@ -3,6 +3,7 @@
 import pytest
 
 import soc_sim
+from soc_sim.plots.drawing import usual_figures
 from soc_sim.study.stored.findings import tables_of
 
 OPTION, GAP = "schedulers.heft.overhead.task", "workload.arrivals.mean_gap"
@@ -53,6 +54,10 @@ def test_two_such_schedulers_meet_once(results):
     totals = counts.sum().sum(axis=1)
     assert (totals["eft", "met"], totals["eft", "heft"]) == (4, 8)
     assert "| 5 | 50 | heft |" in (results.folder / "pairwise.md").read_text()
+
+
+def test_it_can_be_drawn(results):
+    assert "figures/mean_jet.png" in dict(usual_figures(results))
 
 
 def test_a_scheduler_that_is_not_at_every_point_keeps_its_value():

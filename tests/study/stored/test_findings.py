@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 import soc_sim
+from soc_sim.study.stored import findings
 from soc_sim.study.stored.findings import tables_of
 from tests.builders import FAULTS
 from tests.studies import study
@@ -127,3 +128,13 @@ def test_a_rise_in_latency_has_a_unit_and_no_exponent():
     workload = {"apps": [app], "arrivals": {"process": "trace", "file": {"rows": rows}}}
     results = study(platform={"time_unit": "us", "pes": {"p": {}}}, workload=workload, seeds=1)
     assert results.summary["overload"][0].endswith("latency rose from 15001 to 75001 µs")
+
+
+@pytest.mark.parametrize(("most_rows", "shown"), [(4, True), (3, False)])
+def test_tables_by_application_give_way_to_their_csv_when_too_long(monkeypatch, most_rows, shown):
+    monkeypatch.setattr(findings, "_MOST_ROWS_BY_APP", most_rows)
+    workload = {"apps": ["wifi_tx", "range_detection"], "jobs": 6}
+    experiment = {"platform": "ds3_soc", "workload": workload, "schedulers": ["eft", "heft"]}
+    tables = {table.title: table for table in tables_of(soc_sim.run(experiment))}
+    assert ("Each application" in tables) is shown
+    assert ("comparison_by_app.csv" in " ".join(tables["Tails and load"].notes)) is not shown

@@ -27,6 +27,18 @@ def one_digit_edited(content):
     return content[: digit.start()] + (b"2" if digit[0] == b"1" else b"1") + content[digit.end() :]
 
 
+@pytest.fixture(scope="module")
+def first_results(tmp_path_factory):
+    return study(tmp_path_factory.mktemp("first"), seeds=1)
+
+
+@pytest.fixture
+def before(first_results, cli):
+    """Puts the finished study in `out`, and gives its summary."""
+    shutil.copytree(first_results.folder, "out")
+    return first_results.summary
+
+
 def assert_reported(cli, path):
     with pytest.raises(InputError, match=re.escape(path.name)):
         load_results("out")
@@ -37,30 +49,26 @@ def assert_reported(cli, path):
 
 @pytest.mark.parametrize("damage", [last_row_cut, one_digit_edited])
 @pytest.mark.parametrize("file", ["summary.csv", "apps.csv", f"{RUN}/run.json", f"{RUN}/tasks.csv"])
-def test_damage_is_reported_and_rebuilt(cli, file, damage):
-    before = timeless(study("out", seeds=1).summary)
+def test_damage_is_reported_and_rebuilt(cli, before, file, damage):
     path = Path("out", file)
     path.write_bytes(damage(path.read_bytes()))
     assert_reported(cli, path)
     study("out", seeds=1)
-    assert timeless(load_results("out").summary).equals(before)
+    assert timeless(load_results("out").summary).equals(timeless(before))
 
 
 @pytest.mark.parametrize("file", ["checksums.json", "apps.csv", f"{RUN}/jobs.csv"])
-def test_a_missing_file_is_reported(cli, file):
-    study("out", seeds=1)
+def test_a_missing_file_is_reported(cli, before, file):
     Path("out", file).unlink()
     assert_reported(cli, Path(file))
 
 
-def test_one_run_cannot_stand_in_for_another(cli):
-    study("out", seeds=1)
+def test_one_run_cannot_stand_in_for_another(cli, before):
     shutil.copytree("out/runs/eft-seed0", f"out/{RUN}", dirs_exist_ok=True)
     assert_reported(cli, Path("run.json"))
 
 
-def test_the_tables_open_without_the_runs(cli):
-    before = study("out", seeds=1).summary
+def test_the_tables_open_without_the_runs(before):
     shutil.rmtree("out/runs")
     assert load_results("out").summary.equals(before)
 

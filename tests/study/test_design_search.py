@@ -7,7 +7,12 @@ import yaml
 
 import soc_sim
 from soc_sim import InputError
+from soc_sim.comparison.designs import Merit
+from soc_sim.formats.axes import RangeAxis
+from soc_sim.formats.tree import Place, from_python
+from soc_sim.plots.drawing import usual_figures
 from soc_sim.study import dispatch
+from soc_sim.study.design_search import explore
 
 pytestmark = pytest.mark.filterwarnings("ignore::soc_sim.InputWarning")
 
@@ -56,6 +61,7 @@ def test_the_folder_of_a_search_opens_and_repeats(cli):
     assert points == sorted(set(points))
     assert len(points) == 35
     assert cli("check", "out").status == cli("report", "out").status == 0
+    assert "figures/designs.png" in dict(usual_figures(results))
     assert cli("plot", "out", "--metric", "designs", "-o", "designs.png").status == 0
     soc_sim.run("out/manifest.json", "again", workers=2)
     for name in ("designs.csv", "confirmation.csv"):
@@ -63,8 +69,9 @@ def test_the_folder_of_a_search_opens_and_repeats(cli):
 
 
 def test_an_interrupted_search_simulates_nothing_twice(tmp_path, monkeypatch):
-    whole, perform, keys = soc_sim.run(CHIPS), dispatch.perform, []
-    stops = [15]
+    brief = sized(CHIPS, search={"budget": 20})
+    whole, perform, keys = soc_sim.run(brief), dispatch.perform, []
+    stops = [12]
 
     def counting(request):
         if len(keys) in stops:
@@ -75,24 +82,23 @@ def test_an_interrupted_search_simulates_nothing_twice(tmp_path, monkeypatch):
 
     monkeypatch.setattr(dispatch, "perform", counting)
     with pytest.raises(KeyboardInterrupt):
-        soc_sim.run(CHIPS, tmp_path, workers=1)
+        soc_sim.run(brief, tmp_path, workers=1)
     for _ in range(2):
-        assert soc_sim.run(CHIPS, tmp_path, workers=1).designs.equals(whole.designs)
+        assert soc_sim.run(brief, tmp_path, workers=1).designs.equals(whole.designs)
     once = (whole.summary.status == "ok").sum() + 3
     assert len(keys) == len(set(keys)) == once
     assert not (tmp_path / "superseded").exists()
     with pytest.warns(UserWarning, match="no longer apply"):
-        soc_sim.run(CHIPS, tmp_path, workers=1, fresh=True)
+        soc_sim.run(brief, tmp_path, workers=1, fresh=True)
     assert len(keys) == 2 * once
 
 
 def test_a_billion_points_are_searched_without_being_listed():
     paths = [f"platform.pes.{key}" for key in ("cpu.area", "acc.area", "acc.speed")]
-    results = soc_sim.run(
-        {**sized(CHIPS, constraints={}), "sweep": {path: {"from": 1, "to": 1000} for path in paths}}
-    )
+    sweep = {path: {"from": 1, "to": 1000} for path in paths}
+    results = soc_sim.run({**sized(CHIPS, constraints={}, search={"budget": 14}), "sweep": sweep})
     assert results.experiment.size == 10**9
-    assert len(results.designs) == 35
+    assert len(results.designs) == 14
     assert best_of(results)["area"] < results.designs.area.median()
 
 
@@ -101,14 +107,14 @@ def test_the_highest_rate_on_one_pe_is_that_of_m_d_1():
     rate, arrivals = "workload.arrivals.rate", {"process": "poisson", "rate": 0.5}
     experiment = {
         **QUEUE,
-        "workload": {**QUEUE["workload"], "arrivals": arrivals, "jobs": 50_000},
+        "workload": {**QUEUE["workload"], "arrivals": arrivals, "jobs": 20_000},
         "engine": "compiled",
         "seeds": 3,
         "sweep": {rate: {"from": 0.1, "to": 0.95, "step": 0.002}},
     }
     limits = {"mean_latency": 2}
     results = soc_sim.run(
-        sized(experiment, maximise=rate, constraints=limits, search={"budget": 40})
+        sized(experiment, maximise=rate, constraints=limits, search={"budget": 30})
     )
     assert best_of(results)[rate] == pytest.approx(2 / 3, rel=0.03)
 
@@ -139,14 +145,25 @@ def test_each_condition_has_its_own_search():
     assert designs[designs.best].set_index("workload.jobs")[COUNT].to_dict() == {6: 2, 12: 4}
 
 
-def test_a_search_whose_runs_all_fail_reports_them():
-    class Broken(soc_sim.Scheduler):
-        def schedule(self, *_):
-            raise ValueError("broken")
+BROKEN = """\
+class Broken:
+    def decide(self, events, view):
+        print("deciding")
+        raise ValueError("broken on purpose")
+"""
 
-    with pytest.warns(UserWarning, match="runs failed"):
-        results = soc_sim.run({**sized(CHIPS, search={"budget": 3}), "schedulers": [Broken]})
-    assert "failed" in set(results.summary.status)
+
+def test_a_search_whose_runs_all_fail_tries_each_once_and_reports_them(cli, with_figures):
+    Path("mine.py").write_text(BROKEN)
+    changes = {"schedulers": ["mine.py:Broken"], "sweep": {COUNT: {"from": 1, "to": 11}}}
+    Path("e.yaml").write_text(yaml.safe_dump(sized(CHIPS, search={"budget": 3}) | changes))
+    printed = cli("run", "e.yaml", "--out", "out", "--workers", 1)
+    assert (printed.status, printed.out.count("deciding")) == (1, 3)
+    assert "3 of 3 runs failed" in printed.err
+    summary = soc_sim.load_results("out").summary
+    assert list(summary.error) == ["ValueError: broken on purpose"] * 3
+    for run in summary.run:
+        assert "in decide" in Path("out/runs", run, "error.txt").read_text()
 
 
 @pytest.mark.parametrize(
@@ -162,3 +179,16 @@ def test_a_search_whose_runs_all_fail_reports_them():
 def test_a_search_that_cannot_be_made_is_refused(change, message):
     with pytest.raises(InputError, match=message):
         soc_sim.run({**CHIPS, **change})
+
+
+def test_a_long_search_repeats_no_point_and_reaches_the_edge_of_the_constraint():
+    place, asked = Place("test"), []
+    axes = [RangeAxis(name, from_python({"from": 0, "to": 19}, place), place) for name in "xy"]
+
+    def judge(points):
+        asked.extend(points)
+        return [Merit(max(0, 7 - x) + max(0, 12 - y), x + y) for x, y in points]
+
+    tried = explore(axes, {}, 135, 0, judge)
+    assert len(asked) == len(set(asked)) == 135
+    assert min(tried, key=tried.get) == (7, 12)

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 import soc_sim
 from soc_sim import InputError
+from soc_sim.comparison.designs import undominated
+from soc_sim.plots.drawing import usual_figures
 from tests.plots.artists import words
 
 # Four jobs at once, each 10 on an accelerator: n of them finish the last job at 10 * ceil(4 / n).
@@ -31,11 +34,12 @@ def test_the_smallest_design_that_meets_the_limit_is_named(cli):
     assert printed.status == 0
     assert "Best design: acc.count 2, scheduler eft; area 9." in printed.out
     assert "infeasible" in printed.err
-    designs = soc_sim.load_results("out").designs
+    results = soc_sim.load_results("out")
+    designs = results.designs
     assert list(designs.verdict) == ["infeasible", "breaks max_latency", "meets", "meets", "meets"]
     assert list(designs.energy[1:]) == [40, 40, 60, 40]
     assert list(designs.pareto) == [False, True, True, False, True]
-    assert Path("out/figures/designs.png").exists()
+    assert "figures/designs.png" in dict(usual_figures(results))
     assert cli("check", "out").status == cli("report", "out").status == 0
 
 
@@ -128,3 +132,12 @@ def test_the_figure_says_why_a_design_below_the_limit_fails():
     assert "Crosses below the limit: breaks energy (1 design)." in words(
         results.plot_metric("designs")
     )
+
+
+@pytest.mark.parametrize("figures", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_front_is_that_of_the_definition_with_ties(figures, seed):
+    points = np.random.default_rng(seed).integers(0, 8, (300, figures)).astype(float)
+    points[:, -1] -= points[:, :-1].sum(1)
+    beaten = [((points <= each).all(1) & (points < each).any(1)).any() for each in points]
+    assert undominated(points) == [not each for each in beaten]
