@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.common import Scorecard
 from soc_sim.api import scenario_of
 from soc_sim.model.overhead import Overhead
-from soc_sim.schedulers.heuristics import heft, peft, ready_rules
+from soc_sim.schedulers.heuristics import heft, ready_rules
 from soc_sim.schedulers.heuristics.late_bind.parameters import UNTUNED, Parameters
 from soc_sim.schedulers.heuristics.late_bind.scheduler import LateBind
 from soc_sim.study.worker import measure
@@ -27,7 +27,7 @@ RULES = {
     "etf": ready_rules.EarliestTaskFirst,
     "heft_rt": ready_rules.RuntimeHeft,
     "heft": heft.Heft,
-    "peft": peft.Peft,
+    "peft": heft.Peft,
     "late_bind": LateBind,
 }
 

@@ -12,8 +12,7 @@ from typing import Any
 import soc_sim
 from benchmarks.common import Scorecard, best_in_turns, timed, timeout_seconds
 from soc_sim.schedulers.learned.layers import one_thread
-from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS
-from soc_sim.schedulers.learned.weights import read_weights
+from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS, read_weights
 from soc_sim.study.study import load_study
 
 

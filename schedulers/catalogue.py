@@ -53,16 +53,16 @@ BUNDLED = MappingProxyType(
             BOTH,
         ),
         "max_min": Entry(
-            "heuristics.independent:MaxMin", "the task whose earliest finish is latest", None, BOTH
+            "heuristics.all_pairs:MaxMin", "the task whose earliest finish is latest", None, BOTH
         ),
         "sufferage": Entry(
-            "heuristics.independent:Sufferage",
+            "heuristics.all_pairs:Sufferage",
             "the task that would lose most elsewhere",
             None,
             BOTH,
         ),
         "olb": Entry(
-            "heuristics.independent:OpportunisticLoadBalancing",
+            "heuristics.ready_rules:OpportunisticLoadBalancing",
             "the resource that is free first",
             None,
             BOTH,
@@ -71,12 +71,14 @@ BUNDLED = MappingProxyType(
         "heft_rt": Entry(
             "heuristics.ready_rules:RuntimeHeft", "run-time HEFT over the ready tasks"
         ),
-        "cpop": Entry("heuristics.cpop:Cpop", "HEFT, with the critical path on one PE"),
-        "peft": Entry("heuristics.peft:Peft", "HEFT, looking ahead with an optimistic cost table"),
+        "cpop": Entry("heuristics.heft:Cpop", "HEFT, with the critical path on one PE"),
+        "peft": Entry("heuristics.heft:Peft", "HEFT, looking ahead with an optimistic cost table"),
         "lookahead_heft": Entry(
             "heuristics.lookahead:LookaheadHeft", "HEFT, trying each task's children too"
         ),
-        "dls": Entry("heuristics.dls:Dls", "plans the (task, PE) pair with the highest level"),
+        "dls": Entry(
+            "heuristics.all_pairs:Dls", "plans the (task, PE) pair with the highest level"
+        ),
         "edf": Entry(
             "heuristics.edf:EarliestDeadlineFirst",
             "re-plans jobs by earliest deadline",
@@ -87,9 +89,7 @@ BUNDLED = MappingProxyType(
             "gives each free PE the most urgent ready task",
             heeds_priority=True,
         ),
-        "table": Entry(
-            "heuristics.table.scheduler:TableReplay", "replays a fixed mapping and order"
-        ),
+        "table": Entry("heuristics.table:TableReplay", "replays a fixed mapping and order"),
         "deft": Entry("heuristics.deft:Deft", "HEFT's order, duplicating parents"),
         "late_bind": Entry(
             "heuristics.late_bind.scheduler:LateBind",
@@ -121,7 +121,7 @@ BUNDLED = MappingProxyType(
             ("clusters",),
         ),
         "mopso": Entry(
-            "search.mopso.scheduler:Mopso",
+            "search.mopso:Mopso",
             "a particle swarm on latency and energy",
             None,
             BOTH,
@@ -132,7 +132,7 @@ BUNDLED = MappingProxyType(
         ),
         "rollout": Entry("search.rollout:Rollout", "tries each PE on a fork, under a base rule"),
         "optimal": Entry(
-            "search.optimal.scheduler:Optimal",
+            "search.optimal:Optimal",
             "exact search, with a proof or a gap",
             "exact",
             BOTH,

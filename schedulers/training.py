@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
@@ -90,6 +91,17 @@ class Trainable(Reporting):
     def bundled_weights(cls, scenario: Any) -> Path | None:
         """Nothing means that it must be trained first."""
         return None
+
+
+def training_seed(rng: np.random.Generator) -> int:
+    """Runs take only seeds below the limit."""
+    return SEED_LIMIT + int(rng.integers(2**63))
+
+
+def progress_at(kept: CurveRow, curve: list[CurveRow]) -> CurveRow:
+    """What a weights file says of the row that its weights are from."""
+    reached = {name: kept[name] for name in ("iteration", "tasks", "validation")}
+    return {**reached, "untrained": curve[0]["validation"]}
 
 
 def write_curve(logs: Path, curve: list[CurveRow]) -> None:

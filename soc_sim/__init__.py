@@ -50,7 +50,7 @@ __version__ = VERSION
 
 if any((ROOT / name).is_file() for name in LINKED):
     __path__.append(str(ROOT.parent))
-sys.meta_path.append(MovedModules())
+sys.meta_path.insert(0, MovedModules())
 
 __all__ = [
     "Action",

@@ -11,7 +11,7 @@ from soc_sim import InputError, simulate
 from soc_sim.api import scenario_of
 from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.schedulers.learned.agents.pair_policy import PairPolicy
-from soc_sim.schedulers.learned.training.policy_trainer import PolicyTrainer
+from soc_sim.schedulers.learned.training.ppo import PolicyTrainer
 from soc_sim.study.study import load_study
 
 NETWORK = """

@@ -6,8 +6,7 @@ from itertools import takewhile
 from math import inf
 
 from soc_sim.schedulers.heuristics.ranks import PerGraph, upward_rank_order
-from soc_sim.schedulers.heuristics.restarts import RestartLimit
-from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.schedulers.planning import RestartLimit, admitted_jobs
 from soc_sim.scheduling.interface import (
     Action,
     Assign,

@@ -1,14 +1,32 @@
-"""Heterogeneous earliest finish time (Topcuoglu, Hariri and Wu 2002)."""
+"""HEFT and CPOP (Topcuoglu, Hariri and Wu 2002), and PEFT (Arabnejad and Barbosa 2014).
+
+Each plans a job at its admission: by rank, every task in an idle gap or at the end of a queue.
+"""
 
 from collections.abc import Iterator, Sequence
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
 
 from soc_sim.model.graph import Graph
-from soc_sim.model.ticks import whole
+from soc_sim.model.ticks import whole, whole_array
 from soc_sim.schedulers.heuristics.list_scheduler import ListScheduler
-from soc_sim.schedulers.heuristics.ranks import graph_order, task_order, upward_ticks
-from soc_sim.schedulers.heuristics.restarts import RestartLimit
-from soc_sim.schedulers.planning import retract_unstarted, unassigned_tasks
-from soc_sim.scheduling.interface import Action, Event, View
+from soc_sim.schedulers.heuristics.ranks import (
+    PerGraph,
+    downward_ticks,
+    graph_order,
+    optimistic_ticks,
+    task_order,
+    upward_ticks,
+)
+from soc_sim.schedulers.planning import (
+    RestartLimit,
+    admitted_jobs,
+    retract_unstarted,
+    unassigned_tasks,
+)
+from soc_sim.scheduling.interface import Action, Assign, Event, JobAdmitted, View
 from soc_sim.scheduling.list_rule import ListRule, Order, RuleTables, When
 
 
@@ -25,7 +43,7 @@ class Heft(ListScheduler):
     def __init__(self, replan: bool = False) -> None:
         self._replan = replan
         self._restart_limit = RestartLimit()
-        self.beyond_its_rule = "the option 'replan'" if replan else ""
+        self.uncovered_option = "the option 'replan'" if replan else ""
 
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Action]:
         return self._plan_all_again(view) if self._replan else super().decide(events, view)
@@ -35,3 +53,60 @@ class Heft(ListScheduler):
         tasks = list(unassigned_tasks(view))
         ranks = {job: self._tables(job.graph, view).priorities for job in view.jobs}
         yield from self.place(task_order(tasks, [ranks[t.job][t.index] for t in tasks]), view)
+
+
+def peft_tables(graph: Graph) -> RuleTables:
+    costs = optimistic_ticks(graph)
+    ranks = whole_array(costs.mean(1, where=np.isfinite(graph.tick_table))).tolist()
+    return RuleTables(ranks, graph_order(graph, ranks), whole_array(costs).tolist())
+
+
+class Peft(ListScheduler):
+    """HEFT, with each task on the PE where its finish plus its optimistic cost is least."""
+
+    rule = ListRule(When.ADMITTED, Order.PRIORITY, fill_gaps=True, tables=peft_tables)
+
+
+class CpopPlan(NamedTuple):
+    order: list[int]
+    critical: frozenset[int]
+    fastest: list[int]
+    """The PEs that run the whole critical path fastest; none, if no PE can run it all."""
+
+
+def cpop_plan(graph: Graph, view: View) -> CpopPlan:
+    upward, downward = upward_ticks(graph), downward_ticks(graph)
+    priorities = [whole(up + down) for up, down in zip(upward, downward, strict=True)]
+    path = _critical_path(graph, upward)
+    totals = graph.tick_table[path].sum(0)
+    fastest = np.flatnonzero((totals == totals.min()) & (totals < inf)).tolist()
+    return CpopPlan(graph_order(graph, priorities), frozenset(path), fastest)
+
+
+def _critical_path(graph: Graph, upward: Sequence[float]) -> list[int]:
+    """One chain, even when several tie."""
+    path = []
+    options = {task: upward[task] for task, parents in enumerate(graph.parents) if not parents}
+    while options:
+        path.append(min((-whole(rest), task) for task, rest in options.items())[1])
+        options = {c: graph.routes.mean_delay(v) + upward[c] for c, v in graph.children[path[-1]]}
+    return path
+
+
+class Cpop:
+    """HEFT, with the tasks of the critical path kept on one PE."""
+
+    wakes_on = (JobAdmitted,)
+
+    def __init__(self) -> None:
+        self._plan = PerGraph(cpop_plan)
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+        for job in admitted_jobs(events):
+            order, critical, fastest = self._plan(job.graph, view)
+            # The paper has one job on an empty machine. On a stream, equal PEs differ in load.
+            host = sorted((view.resources[pe] for pe in fastest), key=view.free_at)[:1]
+            for index in order:
+                among = host if host and index in critical else None
+                slot = view.in_ticks.best_slot(job.tasks[index], among, fill_gaps=True)
+                yield Assign(job.tasks[index], slot.resource, slot.before)

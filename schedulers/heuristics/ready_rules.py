@@ -1,13 +1,13 @@
 """Schedulers that place each task when it becomes ready."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.list_scheduler import ListScheduler
 from soc_sim.schedulers.heuristics.ranks import mean_ticks
-from soc_sim.scheduling.interface import Assign, Resource, Task, View
+from soc_sim.scheduling.interface import Assign, Event, Resource, Task, TaskReady, View
 from soc_sim.scheduling.list_rule import Choice, ListRule, Order, RuleTables, When
 
 
@@ -23,6 +23,16 @@ class RoundRobin(ListScheduler):
     rule = ListRule(When.READY, choice=Choice.IN_TURN)
 
 
+class OpportunisticLoadBalancing:
+    """Each task to the resource that is free first, however slow (Braun et al. 2001)."""
+
+    wakes_on = (TaskReady,)
+
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+        for task in view.ready:
+            yield Assign(task, min(view.candidates(task), key=view.in_ticks.free_at))
+
+
 class MinimumExecutionTime(ListScheduler):
     """The resource with the least run time; among equals, the one that is free first."""
 
@@ -30,7 +40,7 @@ class MinimumExecutionTime(ListScheduler):
 
     def __init__(self, ties: Literal["free_first", "ds3"] = "free_first") -> None:
         self._ties_as_ds3 = ties == "ds3"
-        self.beyond_its_rule = "the option 'ties'" if self._ties_as_ds3 else ""
+        self.uncovered_option = "the option 'ties'" if self._ties_as_ds3 else ""
 
     def place(self, tasks: Iterable[Task], view: View) -> Iterator[Assign]:
         return _fastest_as_ds3(tasks, view) if self._ties_as_ds3 else super().place(tasks, view)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from soc_sim.schedulers.learned.graph_observation import may_assign
+from soc_sim.schedulers.learned.observation import may_assign
 from soc_sim.schedulers.planning import unassigned_tasks
 from soc_sim.scheduling.interface import Scheduler, Task, View
 

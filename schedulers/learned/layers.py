@@ -1,15 +1,20 @@
 """Building blocks that the networks share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 # Finite, so that a masked option's probability times its logarithm is 0 rather than NaN.
 MASKED = -1e9
 _LARGEST_STANDARD_SCORE = 8.0
+
+
+def as_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 
 def mlp(*sizes: int, activation: Callable[[], nn.Module] = nn.LeakyReLU) -> nn.Sequential:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from soc_sim.schedulers.heuristics.ranks import PerGraph
-from soc_sim.schedulers.learned.graph_features import graph_features
+from soc_sim.schedulers.learned.observation import graph_features
 from soc_sim.scheduling.interface import Action, Task, View
 
 

@@ -1,19 +1,30 @@
-"""The work that has not started, as the arrays that the plan timer takes."""
+"""What a search on PEs is given: the work that has not started, and the price of energy."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from math import inf
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
+from soc_sim.errors import InputError
+from soc_sim.model.chip.bounds import critical_path
+from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.model.fields import NonNegative
 from soc_sim.model.graph import Graph
+from soc_sim.model.scenario import Scenario
 from soc_sim.model.ticks import whole_array
 from soc_sim.schedulers.heuristics.ranks import PerGraph
 from soc_sim.schedulers.planning import edge_list
 from soc_sim.schedulers.search.timer import Plan, Problem, evaluate, new_timer
 from soc_sim.scheduling.interface import Assign, Execution, Job, Task, View
+
+EnergyWeight = Annotated[NonNegative, Field(le=1)]
+
+# Even at weight 1, time settles ties.
+_LEAST_TIME_WEIGHT = 1e-6
 
 
 class _GraphArrays(NamedTuple):
@@ -77,17 +88,17 @@ class ProblemBuilder:
             prices=np.zeros_like(times),
             ready=ready,
             tails=np.concatenate([each.tails for each in arrays])[is_open],
-            jobs=_small(np.repeat(np.arange(len(jobs)), sizes)[is_open]),
+            jobs=_indices(np.repeat(np.arange(len(jobs)), sizes)[is_open]),
             floors=np.array(list(floors.values())),
             free=free,
-            first_input=_small(children.searchsorted(bounds)),
-            parents=_small(parents),
+            first_input=_indices(children.searchsorted(bounds)),
+            parents=_indices(parents),
             delays=delays[inner],
             routes=routes,
-            first_output=_small(parents[by_parent].searchsorted(bounds)),
-            children=_small(children[by_parent]),
+            first_output=_indices(parents[by_parent].searchsorted(bounds)),
+            children=_indices(children[by_parent]),
             groups=self._groups,
-            type_pins=_small(self._type_pins),
+            type_pins=_indices(self._type_pins),
             first_reserved=np.zeros(len(pes) + 1, np.int64),
             reserved=np.zeros((0, 2)),
         )
@@ -104,7 +115,7 @@ class ProblemBuilder:
                     reserved.append([start, finish])
             counts.append(len(reserved))
         table = np.array(reserved, float).reshape(-1, 2)
-        return self.build([job], {}, view)._replace(first_reserved=_small(counts), reserved=table)
+        return self.build([job], {}, view)._replace(first_reserved=_indices(counts), reserved=table)
 
 
 def assignments(job: Job, problem: Problem, plan: Plan, view: View) -> Iterator[Assign]:
@@ -129,12 +140,26 @@ def _from_now(time: float, copy: Execution, view: View) -> float:
 
 def smallest_problem() -> Problem:
     """For compiling kernels, or loading them from numba's cache, before any decision is timed."""
-    one, no_edges = np.zeros(1, np.int64), np.zeros(0, np.int64)
-    time, bounds = np.ones((1, 1)), np.zeros(2, np.int64)
+    first, no_edges = np.zeros(1, np.int64), np.zeros(0, np.int64)
+    no_rows = np.zeros(2, np.int64)
     return Problem(
-        *(time, time, time, np.zeros(1), one, np.zeros(1), np.zeros(1)),
-        *(bounds, no_edges, np.zeros((0, 1)), one[None], bounds, no_edges, np.array([[0, 1]]), one),
-        *(bounds, np.zeros((0, 2))),
+        times=np.ones((1, 1)),
+        prices=np.zeros((1, 1)),
+        ready=np.zeros((1, 1)),
+        tails=np.zeros(1),
+        jobs=first,
+        floors=np.zeros(1),
+        free=np.zeros(1),
+        first_input=no_rows,
+        parents=no_edges,
+        delays=np.zeros((0, 1)),
+        routes=first[None],
+        first_output=no_rows,
+        children=no_edges,
+        groups=np.array([[0, 1]]),
+        type_pins=first,
+        first_reserved=no_rows,
+        reserved=np.zeros((0, 2)),
     )
 
 
@@ -152,5 +177,28 @@ def _graph_arrays(graph: Graph, view: View) -> _GraphArrays:
     )
 
 
-def _small(numbers: np.ndarray | list[int]) -> np.ndarray:
+def _indices(numbers: np.ndarray | list[int]) -> np.ndarray:
     return np.ascontiguousarray(numbers, np.int64)
+
+
+def ticks_per_joule(weight: float, jobs: Sequence[Job], view: View) -> float:
+    """The ticks that a joule is worth. At weight 0.5, one percent of the jobs' least possible
+    energy counts as much as one percent of their critical paths."""
+    if not weight:
+        return 0.0
+    time = jobs[0].graph.timebase.ticks(sum(critical_path(job.graph) for job in jobs))
+    tasks = [task for job in jobs for task in job.tasks]
+    energies = [[view.energy(task, pe) for pe in view.candidates(task)] for task in tasks]
+    energy = sum(map(min, energies)) or sum(map(max, energies))
+    return weight / max(1 - weight, _LEAST_TIME_WEIGHT) * time / energy if energy else 0.0
+
+
+def check_energy_weight(weight: float, scenario: Scenario) -> None:
+    if not weight:
+        return
+    if not isinstance(scenario, ChipScenario):
+        raise InputError(
+            "on clusters, set the experiment's 'objective' in place of 'energy_weight'"
+        )
+    if not any(graph.watts.any() for graph in scenario.graphs):
+        raise InputError("'energy_weight' needs a platform whose PEs have a 'power'")

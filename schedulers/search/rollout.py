@@ -5,7 +5,7 @@ from math import fsum
 from typing import Annotated, Literal
 
 from soc_sim.model.fields import AnyCase
-from soc_sim.schedulers.heuristics import heft, peft, ready_rules
+from soc_sim.schedulers.heuristics import heft, ready_rules
 from soc_sim.scheduling.interface import Action, Assign, Event, View
 from soc_sim.scheduling.joining import joining_actions
 
@@ -16,7 +16,7 @@ _BASES = {
     "met": ready_rules.MinimumExecutionTime,
     "heft_rt": ready_rules.RuntimeHeft,
     "heft": heft.Heft,
-    "peft": peft.Peft,
+    "peft": heft.Peft,
 }
 Base = Annotated[Literal["eft", "etf", "met", "heft_rt", "heft", "peft"], AnyCase]
 

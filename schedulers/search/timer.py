@@ -14,7 +14,7 @@ import numpy as np
 from soc_sim.support.jit import inlined, kernel, unsigned
 
 NONE = -1
-TWINS = 2
+MOST_DUPLICATES = 2
 
 
 class Problem(NamedTuple):
@@ -52,11 +52,11 @@ class Problem(NamedTuple):
 class Plan(NamedTuple):
     order: np.ndarray
     pins: np.ndarray
-    twins: np.ndarray
-    """[task, TWINS]: the PEs of extra copies, filled from the left."""
+    duplicates: np.ndarray
+    """[task, MOST_DUPLICATES]: the PEs of extra copies, filled from the left."""
     pes: np.ndarray
     finishes: np.ndarray
-    twin_finishes: np.ndarray
+    duplicate_finishes: np.ndarray
 
 
 class Timer(NamedTuple):
@@ -77,10 +77,10 @@ def blank_plan(order: Sequence[int]) -> Plan:
     return Plan(
         order=np.array(order, np.int64),
         pins=np.zeros(count, np.int64),
-        twins=np.full((count, TWINS), NONE, np.int64),
+        duplicates=np.full((count, MOST_DUPLICATES), NONE, np.int64),
         pes=np.zeros(count, np.int64),
         finishes=np.zeros(count),
-        twin_finishes=np.zeros((count, TWINS)),
+        duplicate_finishes=np.zeros((count, MOST_DUPLICATES)),
     )
 
 
@@ -89,11 +89,13 @@ def delivery(p: Problem, plan: Plan, edge: int, pe: int) -> float:
     parent = unsigned(p.parents[edge])
     route = unsigned(p.routes[unsigned(plan.pes[parent]), pe])
     time = plan.finishes[parent] + p.delays[edge, route]
-    for slot in range(TWINS):
-        twin = plan.twins[parent, slot]
-        if twin == NONE:
+    for slot in range(MOST_DUPLICATES):
+        duplicate = plan.duplicates[parent, slot]
+        if duplicate == NONE:
             break
-        time = min(time, plan.twin_finishes[parent, slot] + p.delays[edge, p.routes[twin, pe]])
+        time = min(
+            time, plan.duplicate_finishes[parent, slot] + p.delays[edge, p.routes[duplicate, pe]]
+        )
     return time
 
 
@@ -149,14 +151,14 @@ def time_plan(
         free[here] = finish
         price += p.prices[task, here]
         work += p.times[task, here]
-        for slot in range(TWINS):
-            if plan.twins[task, slot] == NONE:
+        for slot in range(MOST_DUPLICATES):
+            if plan.duplicates[task, slot] == NONE:
                 break
-            pe = unsigned(plan.twins[task, slot])
+            pe = unsigned(plan.duplicates[task, slot])
             if place >= start:
                 end = finish_on(p, plan, s, task, pe)
-                plan.twin_finishes[task, slot] = end
-            free[pe] = plan.twin_finishes[task, slot]
+                plan.duplicate_finishes[task, slot] = end
+            free[pe] = plan.duplicate_finishes[task, slot]
             finish = min(finish, free[pe])
             price += p.prices[task, pe]
             work += p.times[task, pe]

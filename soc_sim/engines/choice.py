@@ -35,7 +35,7 @@ def _uncovered(scenario: Scenario, scheduler: Any) -> str:
     # A user's subclass may do anything that its rule does not say.
     if not type(scheduler).__module__.startswith("soc_sim.") or not hasattr(scheduler, "rule"):
         return "this scheduler, which is not one of the bundled list rules"
-    return str(scheduler.beyond_its_rule)
+    return str(scheduler.uncovered_option)
 
 
 def _is_faster(scenario: Scenario, scheduler: Any) -> bool:

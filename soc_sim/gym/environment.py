@@ -10,7 +10,7 @@ import numpy as np
 from soc_sim.api import FileOrMapping, bundled_scheduler, scenario_of
 from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.errors import InputError
-from soc_sim.gym.mode import Mode
+from soc_sim.gym.agent import Mode
 from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.learned.expert import EXPERT_OPTIONS, Expert

@@ -3,38 +3,51 @@
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import MappingProxyType, ModuleType
 
+_PACKAGE = "soc_sim.schedulers."
+# Plain modules with an old name below them.
+_ONCE_PACKAGES = ("search.mopso", "search.optimal", "learned.mhdnnl")
 # Below `soc_sim.schedulers`: each old name, and the modules that now hold what it held.
 _SCHEDULERS = {
-    **{name: [f"heuristics.{name}"] for name in ("ranks", "ready_rules", "heft", "cpop")},
-    **{name: [f"heuristics.{name}"] for name in ("peft", "edf", "deft")},
+    **{name: [f"heuristics.{name}"] for name in ("ranks", "ready_rules", "heft", "edf", "deft")},
+    **{name: ["heuristics.heft"] for name in ("cpop", "heuristics.cpop")},
+    **{name: ["heuristics.heft"] for name in ("peft", "heuristics.peft")},
     "etf": ["heuristics.ready_rules"],
+    "heuristics.dls": ["heuristics.all_pairs"],
+    "heuristics.independent": ["heuristics.all_pairs", "heuristics.ready_rules"],
     "late_bind": [],
     "late_bind.parameters": ["heuristics.late_bind.parameters"],
     "late_bind.scheduler": ["heuristics.late_bind.scheduler"],
     "table": [],
-    "table.scheduler": ["heuristics.table.scheduler"],
+    "table.scheduler": ["heuristics.table"],
     "anneal": [],
     "anneal.scheduler": ["search.anneal.scheduler"],
-    **{name: [f"search.{name}.scheduler"] for name in ("mopso", "optimal")},
+    **{name: [f"search.{name}"] for name in ("mopso", "optimal")},
+    **{f"{name}.scheduler": [name] for name in _ONCE_PACKAGES},
     **{f"learned.{n}": [f"learned.agents.{n}"] for n in ("masa", "decima", "socrates", "scarl")},
 }
 _MOVED = MappingProxyType(
-    {
-        f"soc_sim.schedulers.{old}": [f"soc_sim.schedulers.{home}" for home in homes]
-        for old, homes in _SCHEDULERS.items()
-    }
+    {_PACKAGE + old: [_PACKAGE + home for home in homes] for old, homes in _SCHEDULERS.items()}
     | {"soc_sim.interface": ["soc_sim.scheduling.interface"]}
 )
+_PARENTS = frozenset(_PACKAGE + name for name in _ONCE_PACKAGES)
 
 
 class MovedModules(MetaPathFinder, Loader):
+    """It must come before Python's own finders."""
+
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        return ModuleSpec(fullname, self, is_package=True) if fullname in _MOVED else None
+        if fullname in _MOVED:
+            return ModuleSpec(fullname, self, is_package=True)
+        if fullname in _PARENTS and (spec := PathFinder.find_spec(fullname, path)):
+            # Python looks for a module only below a package.
+            spec.submodule_search_locations = []
+            return spec
+        return None
 
     def exec_module(self, module: ModuleType) -> None:
         for home in _MOVED[module.__name__]:

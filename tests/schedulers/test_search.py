@@ -125,7 +125,7 @@ def test_anneal_is_well_ahead_of_heft_on_a_stream_and_repeats():
 
 
 def test_optimal_does_not_build_a_model_that_its_limit_cannot_pay_for(monkeypatch):
-    monkeypatch.setattr("soc_sim.schedulers.search.optimal.job._Model", None)
+    monkeypatch.setattr("soc_sim.schedulers.search.optimal._Model", None)
     platform = {"pes": {"a": {"count": 128}}, "interconnect": {"bandwidth": 10}}
     run = simulate(platform, {"random_dag": {"tasks": 100}}, {"name": "optimal", "limit": 1})
     assert run.summary["verdict"].startswith("not proved")

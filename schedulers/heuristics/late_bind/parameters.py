@@ -63,7 +63,6 @@ class Lookahead:
         self.tasks = [(graph.name, task) for graph in graphs for task in graph.task_names]
         self.types = types
         self.chip = chip = chip_arrays(graphs, [])
-        least = chip.times.min(1)
         self.ahead = ahead = np.concatenate(
             [optimistic_ticks(graph, true_transfers=True) for graph in graphs]
         )
@@ -71,9 +70,13 @@ class Lookahead:
             [np.full(len(g.task_names), g.tick_table.min(1).mean()) for g in graphs]
         )
         self._energy = np.nan_to_num(chip.times, posinf=0) * chip.watts / (chip.watts.mean() or 1)
-        open_jobs, may_hold = max(_FEWEST_OPEN_JOBS, 2 * len(types)), not graphs[0].routes.shared
         self._policy = Policy(
-            UNTUNED, ahead, (chip.times + ahead).min(1), least, open_jobs, may_hold
+            weights=UNTUNED,
+            ahead=ahead,
+            ranks=(chip.times + ahead).min(1),
+            least=chip.times.min(1),
+            open_jobs=max(_FEWEST_OPEN_JOBS, 2 * len(types)),
+            may_hold=not graphs[0].routes.shared,
         )
 
     def arrays(self, parameters: Parameters) -> tuple[Chip, Policy]:

@@ -48,7 +48,7 @@ class LateBind(Trainable):
     works_untrained = True
     rule = ListRule(When.PE_IS_FREE)
     wakes_on = (JobAdmitted, JobFinished, TaskReady, TaskFinished)
-    beyond_its_rule = ""
+    uncovered_option = ""
 
     def __init__(
         self,
@@ -107,7 +107,8 @@ class LateBind(Trainable):
         if isinstance(event, TaskFinished):
             self._bound.pop(event.task, None)
         elif isinstance(event, TaskReady) and event.task.job.graph.parents[event.task.index]:
-            self._ready += [event.task] * (event.task.status == "ready")
+            if event.task.status == "ready":
+                self._ready.append(event.task)
         elif isinstance(event, JobAdmitted):
             self._held[event.job.graph].append(event.job)
             self._open_held_jobs(event.job.graph, view)
@@ -175,18 +176,17 @@ class LateBind(Trainable):
 def _compile_rule() -> None:
     """Or loads it from numba's cache, so that no decision pays for that."""
     table, numbers = np.zeros((0, 0)), np.zeros(0, np.uint32)
-    routes = numbers.reshape(0, 0)
     chip = Chip(
-        np.zeros(0, TEMPLATE),
-        table,
-        table,
-        table,
-        numbers,
-        numbers,
-        numbers,
-        table,
-        routes,
-        numbers,
+        templates=np.zeros(0, TEMPLATE),
+        times=table,
+        biases=table,
+        watts=table,
+        candidates=numbers,
+        order=numbers,
+        parents=numbers,
+        delays=table,
+        routes=numbers.reshape(0, 0),
+        children=numbers,
     )
     arrays = np.zeros(0, TASK), np.zeros(0, JOB), np.zeros(1, PE), numbers, table
     bind_all(NO_POLICY, chip, *arrays, 0.0, 0.0)

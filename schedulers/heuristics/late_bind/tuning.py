@@ -15,18 +15,19 @@ from soc_sim.engines.compiled.simulation import feeds, simulate
 from soc_sim.engines.compiled.state import Feed
 from soc_sim.errors import InputError, unknown
 from soc_sim.model.chip.scenario import ChipScenario
-from soc_sim.model.fields import SEED_LIMIT, Count, Invalid, Name, PositiveCount
+from soc_sim.model.fields import Count, Invalid, Name, PositiveCount
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.metrics import METRICS, UNTRAINED, RunMeasures, describe, value_of
 from soc_sim.results.tally import Tally
-from soc_sim.schedulers.heuristics.late_bind.parameters import Lookahead, Parameters
-from soc_sim.schedulers.heuristics.late_bind.search_space import SearchSpace
+from soc_sim.schedulers.heuristics.late_bind.parameters import UNTUNED, Lookahead, Parameters
 from soc_sim.schedulers.training import (
     VALIDATION_SEEDS,
     CurveRow,
     OnStep,
     Recipe,
     Training,
+    progress_at,
+    training_seed,
     write_curve,
 )
 from soc_sim.schedulers.weights import WeightsMetadata
@@ -37,6 +38,9 @@ _VALIDATION_RUNS = 16
 # CMA-ES learns how this many parameters go together in a few hundred generations.
 _MOST_FOR_FULL_COVARIANCE = 100
 _AVERAGED_GENERATIONS = 10
+# A minute of tuning cannot tell more entries than this from noise.
+_MOST_TABLE_ENTRIES = 2_000
+_TABLE_SCALE = 2.0
 
 
 class TuningRecipe(Recipe):
@@ -56,6 +60,42 @@ class TuningRecipe(Recipe):
 
     def objective(self, scenario: Scenario) -> str:
         return self.metric
+
+
+class _SearchSpace:
+    """The parameters as one vector, without those that could change nothing.
+
+    The weights come first. Tasks that look alike, such as parallel branches, share entries.
+    """
+
+    def __init__(self, lookaheads: Sequence[Lookahead], idle_weights: Sequence[str]) -> None:
+        self._weights = [name for name in UNTUNED._fields if name not in idle_weights]
+        self._types = list(dict.fromkeys(kind for each in lookaheads for kind in each.types))
+        rows: dict[tuple[str, str], list[int]] = {}
+        entries: dict[object, int] = {}
+        for each in lookaheads:
+            for task, times, ahead in zip(each.tasks, each.chip.times, each.ahead, strict=True):
+                able = {kind for kind, time in zip(each.types, times, strict=True) if time < np.inf}
+                likeness = task[0], times.tobytes(), ahead.tobytes()
+                # With one type to run on, a bias has nothing to choose. Entry -1 stays 0.
+                columns = [True, *(len(able) > 1 and kind in able for kind in self._types)]
+                rows[task] = rows.get(task) or [
+                    entries.setdefault((likeness, column), len(entries)) if counts else -1
+                    for column, counts in enumerate(columns)
+                ]
+        if len(entries) > _MOST_TABLE_ENTRIES:
+            rows, entries = {}, {}
+        self._tasks = list(rows)
+        self._entries = np.array(list(rows.values()), int).reshape(-1, 1 + len(self._types))
+        self.weight_count = len(self._weights)
+        self.start = np.append(
+            [getattr(UNTUNED, name) for name in self._weights], np.zeros(len(entries))
+        )
+
+    def parameters(self, point: np.ndarray) -> Parameters:
+        weights = UNTUNED._replace(**dict(zip(self._weights, point.tolist(), strict=False)))
+        table = np.append(point[self.weight_count :] * _TABLE_SCALE, 0)[self._entries]
+        return Parameters(weights, self._types, self._tasks, table)
 
 
 class _Trial:
@@ -94,7 +134,7 @@ def tune(training: Training, weights: Path, logs: Path, on_step: OnStep) -> Weig
     trials = [_Trial(cast(ChipScenario, scenario), training) for scenario in training.scenarios]
     # Where each seed draws another graph, what suits one task says nothing of its namesake.
     fixed = [trial.lookahead for trial in trials if not trial.scenario.redraws_graphs]
-    space = SearchSpace(fixed, _idle_weights(training.scenarios))
+    space = _SearchSpace(fixed, _idle_weights(training.scenarios))
     sign = describe(recipe.metric).sign
     unseen = [
         (trials[n % len(trials)].for_seed(VALIDATION_SEEDS + n), VALIDATION_SEEDS + n)
@@ -125,16 +165,15 @@ def tune(training: Training, weights: Path, logs: Path, on_step: OnStep) -> Weig
         curve.append(row)
         on_step(row)
     write_curve(logs, curve)
-    shared = any(trial.scenario.links for trial in trials)
+    trained_on = training.trained_on
+    if any(trial.scenario.links for trial in trials):
+        trained_on += ", its contention left out"
     metadata = WeightsMetadata(
         scheduler=training.learner.name,
         shape={},
         recipe=recipe.model_dump(),
-        trained_on=training.trained_on + ", its contention left out" * shared
-        if kept["iteration"]
-        else UNTRAINED,
-        progress={name: kept[name] for name in ("iteration", "tasks", "validation")}
-        | {"untrained": curve[0]["validation"]},
+        trained_on=trained_on if kept["iteration"] else UNTRAINED,
+        progress=progress_at(kept, curve),
     )
     space.parameters(best).write(weights, metadata)
     return metadata
@@ -151,7 +190,7 @@ def _idle_weights(scenarios: Sequence[Scenario]) -> list[str]:
 
 
 def _generations(
-    trials: Sequence[_Trial], space: SearchSpace, recipe: TuningRecipe, sign: int
+    trials: Sequence[_Trial], space: _SearchSpace, recipe: TuningRecipe, sign: int
 ) -> Iterator[tuple[np.ndarray, float]]:
     """Yields the best guess after each generation, and the tasks that it simulated.
 
@@ -172,21 +211,13 @@ def _generations(
         search = method(point[:free], sigma, seed=recipe.seed, population_size=recipe.population)
         means = []
         for _ in range(generations):
-            trial, seed = (
-                trials[int(rng.integers(len(trials)))],
-                SEED_LIMIT + int(rng.integers(2**63)),
-            )
+            trial = trials[int(rng.integers(len(trials)))]
+            seed = training_seed(rng)
             trial = trial.for_seed(seed)
-            jobs, candidates = (
-                list(feeds(trial.scenario, seed)),
-                [search.ask() for _ in range(recipe.population)],
-            )
-            values, latencies, tasks = np.transpose(
-                [
-                    trial.figures(space.parameters(np.append(x, point[free:])), seed, jobs)
-                    for x in candidates
-                ]
-            )
+            jobs = list(feeds(trial.scenario, seed))
+            candidates = [search.ask() for _ in range(recipe.population)]
+            tried = [space.parameters(np.append(each, point[free:])) for each in candidates]
+            values, latencies, tasks = np.transpose([trial.figures(p, seed, jobs) for p in tried])
             # Latency settles ties, of which a miss rate has many.
             places = np.lexsort((latencies, sign * values)).argsort()
             search.tell(list(zip(candidates, places.astype(float), strict=True)))

@@ -20,7 +20,7 @@ from soc_sim.schedulers.learned.agents.graph_policy import (
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.layers import mlp, sum_by
 from soc_sim.schedulers.learned.policy import Policy
-from soc_sim.schedulers.learned.training.rollout import Episode, mean_jet
+from soc_sim.schedulers.learned.training.episodes import Episode, mean_jet
 from soc_sim.scheduling.interface import Task, View
 
 LEVELS = 8

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from soc_sim.model.fields import AnyCase
-from soc_sim.schedulers.learned.graph_features import STATUS_CODES, GraphFeatures, time_scale
-from soc_sim.schedulers.learned.layers import Standardise
+from soc_sim.schedulers.learned.layers import Standardise, as_tensors
+from soc_sim.schedulers.learned.observation import STATUS_CODES, GraphFeatures, time_scale
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
 from soc_sim.scheduling.interface import Assign, Duplicate, Resource, Task, View
@@ -94,12 +94,12 @@ class GraphPolicy(Policy):
         ranks = [features[task.job].ranks[task.index] for task in ready]
         first = dict(zip(jobs, accumulate([0, *(len(job.tasks) for job in jobs)]), strict=False))
         return GraphObservation(
-            list(features.values()),
-            bytes([STATUS_CODES[task.status] for job in jobs for task in job.tasks]),
-            [now - job.admitted for job in jobs],
-            time_scale(list(features.values())),
-            [first[task.job] + task.index for task in ready],
-            _outlooks(ready, places, ranks, view) if self.rich else [],
+            features=list(features.values()),
+            statuses=bytes([STATUS_CODES[task.status] for job in jobs for task in job.tasks]),
+            ages=[now - job.admitted for job in jobs],
+            scale=time_scale(list(features.values())),
+            ready=[first[task.job] + task.index for task in ready],
+            outlooks=_outlooks(ready, places, ranks, view) if self.rich else [],
         )
 
     def collate(self, observations: Sequence[GraphObservation]) -> GraphBatch:
@@ -135,18 +135,18 @@ class GraphPolicy(Policy):
         outlooks = np.array([row for seen in observations for row in seen.outlooks], float)
         outlooks = outlooks.reshape(len(ready), self.outlook_inputs)
         outlooks[:, :-3] /= np.repeat(scales, counts)[:, None]
-        arrays = (
-            inputs[:, : self.node_inputs].astype(np.float32),
-            np.concatenate([each.heights for each in features])[unfinished],
-            edges[:, 0].copy(),
-            edges[:, 1].copy(),
-            job,
-            observation_of_job,
-            renumbered[ready],
-            _squash(outlooks).astype(np.float32),
-            np.arange(counts.max()) < counts[:, None],
-        )
-        return GraphBatch(*map(torch.from_numpy, arrays))
+        arrays = {
+            "inputs": inputs[:, : self.node_inputs].astype(np.float32),
+            "heights": np.concatenate([each.heights for each in features])[unfinished],
+            "parents": edges[:, 0].copy(),
+            "children": edges[:, 1].copy(),
+            "job_of_node": job,
+            "observation_of_job": observation_of_job,
+            "ready": renumbered[ready],
+            "outlooks": _squash(outlooks).astype(np.float32),
+            "layout": np.arange(counts.max()) < counts[:, None],
+        }
+        return GraphBatch(**as_tensors(arrays))
 
     def score(
         self, scorer: torch.nn.Module, batch: GraphBatch, nodes: Tensor, y: Tensor, z: Tensor

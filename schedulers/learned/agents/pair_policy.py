@@ -14,7 +14,8 @@ from soc_sim.formats.experiment import plain_value
 from soc_sim.model.fields import Count, NonNegative, Positive, PositiveCount
 from soc_sim.schedulers.learned.agents.decima import decima_returns
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
-from soc_sim.schedulers.learned.graph_observation import GraphEncoder
+from soc_sim.schedulers.learned.layers import as_tensors
+from soc_sim.schedulers.learned.observation import GraphEncoder
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
 from soc_sim.schedulers.planning import unassigned_tasks
@@ -88,7 +89,7 @@ class PairPolicy(Policy):
         tasks, pes = counts("tasks"), counts("pes")
         firsts = np.stack([tasks.cumsum() - tasks, pes.cumsum() - pes])
         joined = {
-            name: np.concatenate([seen[name] for seen in observations], int("index" in name))
+            name: np.concatenate([seen[name] for seen in observations], 1 if "index" in name else 0)
             for name in observations[0]
         }
         joined["edge_index"] += firsts[0].repeat(counts("edge_features"))
@@ -96,8 +97,7 @@ class PairPolicy(Policy):
         joined["pair_index"] += firsts.repeat(counts("pairs"), 1)
         numbers = np.arange(len(observations))
         joined |= {"task_batch": numbers.repeat(tasks), "pe_batch": numbers.repeat(pes)}
-        tensors = {name: torch.from_numpy(array) for name, array in joined.items()}
-        return Graphs(**tensors, size=len(observations))
+        return Graphs(**as_tensors(joined), size=len(observations))
 
     def forward(self, batch: Graphs) -> tuple[Tensor, None]:
         scores, pairs = self.module(batch), len(batch.pairs)

@@ -8,8 +8,7 @@ from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS, Learner
 from soc_sim.schedulers.learned.policy import ScoreRequest, fill_scores, run_policy
-from soc_sim.schedulers.learned.training.policy_trainer import PolicyTrainer
-from soc_sim.schedulers.learned.training.ppo import Returns
+from soc_sim.schedulers.learned.training.ppo import PolicyTrainer, Returns
 from soc_sim.scheduling.interface import Action, Event, TaskReady, View
 
 

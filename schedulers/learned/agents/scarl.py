@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from soc_sim.model.fields import Count, Positive, PositiveCount
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.agents.socrates import ClockDiscountRecipe, socrates_returns
-from soc_sim.schedulers.learned.graph_features import PE_FEATURES, pe_features, time_scale
 from soc_sim.schedulers.learned.layers import MASKED, mlp
+from soc_sim.schedulers.learned.observation import PE_INPUTS, pe_features, time_scale
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
 from soc_sim.scheduling.interface import Assign, Task, View
 
@@ -58,7 +58,7 @@ class ScarlNetwork(Policy):
     def __init__(self) -> None:
         super().__init__()
         self.embed_task = mlp(_TASK_INPUTS, _WIDTH, _WIDTH, activation=nn.Tanh)
-        self.embed_pe = mlp(PE_FEATURES, _WIDTH, _WIDTH, activation=nn.Tanh)
+        self.embed_pe = mlp(PE_INPUTS, _WIDTH, _WIDTH, activation=nn.Tanh)
         self.pool_tasks, self.pool_pes = Attention(_WIDTH), Attention(_WIDTH)
         self.point_at_task, self.point_at_pe = Attention(3 * _WIDTH), Attention(3 * _WIDTH)
 
@@ -93,7 +93,7 @@ class ScarlNetwork(Policy):
 
     def collate(self, observations: Sequence[ScarlObservation]) -> tuple[Tensor, ...]:
         tasks, real_tasks = _padded([seen.tasks for seen in observations], _TASK_INPUTS)
-        pes, real_pes = _padded([seen.pes for seen in observations], PE_FEATURES)
+        pes, real_pes = _padded([seen.pes for seen in observations], PE_INPUTS)
         focus = torch.tensor([seen.focus for seen in observations])
         wants_pe = torch.tensor([[seen.wants_pe] for seen in observations])
         return tasks.log1p(), real_tasks, pes.log1p(), real_pes, focus.log1p(), wants_pe

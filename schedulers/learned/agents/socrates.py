@@ -15,15 +15,16 @@ from soc_sim.errors import InputError, some
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import AnyCase, Count, NonNegative, Positive, PositiveCount
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
-from soc_sim.schedulers.learned.graph_features import (
-    PE_FEATURES,
+from soc_sim.schedulers.learned.layers import as_tensors
+from soc_sim.schedulers.learned.observation import (
+    PE_INPUTS,
     STATUS_CODES,
     STATUSES,
     pe_features,
 )
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
+from soc_sim.schedulers.learned.training.episodes import Episode
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
-from soc_sim.schedulers.learned.training.rollout import Episode
 from soc_sim.scheduling.interface import Assign, Job, Task, View
 
 TRUNK = (512, 256)
@@ -104,7 +105,7 @@ class SocratesNetwork(Policy):
         self.actor = nn.Linear(TRUNK[1], (1 if rich else sum(sizes)) * len(pes))
         self.critic = nn.Linear(TRUNK[1], 1)
         if rich:
-            self.pe_inputs = nn.Linear(PE_FEATURES * len(pes), TRUNK[0], bias=False)
+            self.pe_inputs = nn.Linear(PE_INPUTS * len(pes), TRUNK[0], bias=False)
 
     def act(self, view: View) -> ActionStream:
         for task in view.ready:
@@ -128,7 +129,7 @@ class SocratesNetwork(Policy):
 
     def _describe_pes(self, task: Task, view: View) -> np.ndarray:
         scale = self.features(task.job.graph, view).typical_time or 1.0
-        table = np.zeros((len(self.pes), PE_FEATURES), np.float32)
+        table = np.zeros((len(self.pes), PE_INPUTS), np.float32)
         for pe in view.candidates(task):
             table[pe.index] = pe_features(task, pe, view, scale)
         return table
@@ -155,14 +156,14 @@ class SocratesNetwork(Policy):
         values += (log1p(depth), log1p((now - job.admitted) / scale), 1.0)
 
     def collate(self, observations: Sequence[SocratesObservation]) -> SocratesBatch:
-        arrays = (
-            np.array([place for seen in observations for place in seen.places]),
-            np.array([value for seen in observations for value in seen.values], np.float32),
-            np.cumsum([0, *(len(seen.places) for seen in observations[:-1])]),
-            np.array([seen.row for seen in observations]),
-            np.array([seen.pes for seen in observations]),
-        )
-        return SocratesBatch(*map(torch.from_numpy, arrays))
+        arrays = {
+            "places": np.array([place for seen in observations for place in seen.places]),
+            "values": np.array([v for seen in observations for v in seen.values], np.float32),
+            "offsets": np.cumsum([0, *(len(seen.places) for seen in observations[:-1])]),
+            "rows": np.array([seen.row for seen in observations]),
+            "pes": np.array([seen.pes for seen in observations]),
+        }
+        return SocratesBatch(**as_tensors(arrays))
 
     def forward(self, batch: SocratesBatch) -> tuple[Tensor, Tensor]:
         places, values, offsets, rows, pes = batch

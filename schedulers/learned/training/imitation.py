@@ -1,21 +1,16 @@
-"""Learning to choose as a bundled scheduler does, as a start before learning from rewards."""
+"""Teachers, which show a policy how a bundled scheduler chooses before it learns from rewards."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.special import softmax
-from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.learned.expert import EXPERT_OPTIONS, Expert
-from soc_sim.schedulers.learned.layers import MASKED
 from soc_sim.schedulers.learned.policy import Decision, Policy, Teacher
-from soc_sim.schedulers.learned.training.ppo import Minibatch
 from soc_sim.scheduling.interface import Scheduler, View
 
 # A PE that takes twice as long is 2⁸ times less likely.
@@ -69,15 +64,3 @@ def new_teacher(
     learned = scheduler(scheduler.bundled_weights(scenario))
     learned.check_fit(scenario)
     return PlanTeacher(lambda: learned)
-
-
-def imitation_loss(policy: Policy, batch: Minibatch, exploration: float) -> Tensor:
-    """Rewards can correct the teacher only where the policy still tries other choices, so the
-    share `exploration` is spread evenly. A critic learns the returns meanwhile."""
-    scores, values = policy(batch.inputs)
-    evenly = batch.action_mask / batch.action_mask.sum(1, keepdim=True)
-    taught = batch.taught.lerp(evenly, min(exploration, 1))
-    actor = cross_entropy(scores.masked_fill(~batch.action_mask, MASKED), taught)
-    return actor + (
-        torch.zeros(()) if values is None else (batch.returns - values).square().mean() / 2
-    )

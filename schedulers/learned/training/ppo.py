@@ -1,28 +1,48 @@
-"""The PPO update: from episodes to gradients of the clipped actor-critic loss."""
+"""Trains a policy by PPO: reproducibly in this process, or with asynchronous agents in theirs."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from copy import deepcopy
 from dataclasses import dataclass
 from math import nan
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
+from joblib.externals.loky import ProcessPoolExecutor
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
-from soc_sim.schedulers.learned.layers import MASKED
+from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.schedulers.learned.layers import MASKED, calibrating, one_thread
+from soc_sim.schedulers.learned.learner import Trainer
 from soc_sim.schedulers.learned.policy import Policy, Step
+from soc_sim.schedulers.learned.training.episodes import (
+    Curriculum,
+    Episode,
+    mean_jet,
+    roll_out,
+)
+from soc_sim.schedulers.learned.training.imitation import new_teacher
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
-from soc_sim.schedulers.learned.training.rollout import Episode, mean_jet
+from soc_sim.schedulers.training import training_seed
 
 # PPO's limit on how far one batch may move a probability. A first pass starts at a ratio of 1,
 # where the loss has the gradient of -log p * advantage.
 _CLIP = 0.2
 _MOST_STEPS_AT_ONCE = 4096
 _LOSSES = ("actor_loss", "critic_loss", "entropy")
+_LAST_RATE_SHARE = 0.1
+_CALIBRATION_EPISODES = 16
+_LEAST_IMITATION_RATE = 1e-3
+_IMITATION_EPOCHS = 3
 
 # From the episodes, the recipe and the policy: what each step before an episode's horizon earned.
 Returns = Callable[[Sequence[Episode], Any, Policy], list[np.ndarray]]
+# From an asynchronous agent: each of its gradients, and its row of the curve.
+Push = tuple[list[list[np.ndarray | None]], dict[str, float]]
 
 
 @dataclass
@@ -100,9 +120,15 @@ class RolloutBuffer:
             taught[rows, columns] = np.concatenate(shares)
         mask, choices = torch.from_numpy(allowed), torch.tensor([[step.choice] for step in steps])
         returns = torch.tensor(earned, dtype=torch.float32)
-        advantages = returns if values is None else returns - values
-        old = _log_probabilities(scores, mask).gather(1, choices)[:, 0]
-        return Minibatch(inputs, mask, choices, returns, advantages, old, torch.from_numpy(taught))
+        return Minibatch(
+            inputs=inputs,
+            action_mask=mask,
+            choices=choices,
+            returns=returns,
+            advantages=returns if values is None else returns - values,
+            old_log_probabilities=_log_probabilities(scores, mask).gather(1, choices)[:, 0],
+            taught=torch.from_numpy(taught),
+        )
 
 
 def losses(policy: Policy, batch: Minibatch) -> tuple[Tensor, ...]:
@@ -113,9 +139,136 @@ def losses(policy: Policy, batch: Minibatch) -> tuple[Tensor, ...]:
     ratios = (chosen - batch.old_log_probabilities).exp()
     held = ratios.clamp(1 - _CLIP, 1 + _CLIP)
     actor = -torch.minimum(ratios * batch.advantages, held * batch.advantages).mean()
-    critic = torch.zeros(()) if values is None else (batch.returns - values).square().mean() / 2
+    critic = _critic_loss(batch, values)
     return actor, critic, -(logs.exp() * logs).sum(1).mean(), (chosen * batch.advantages).mean()
+
+
+def _imitation_loss(policy: Policy, batch: Minibatch, exploration: float) -> Tensor:
+    """Rewards can correct the teacher only where the policy still tries other choices, so the
+    share `exploration` is spread evenly. A critic learns the returns meanwhile."""
+    scores, values = policy(batch.inputs)
+    evenly = batch.action_mask / batch.action_mask.sum(1, keepdim=True)
+    taught = batch.taught.lerp(evenly, min(exploration, 1))
+    actor = cross_entropy(scores.masked_fill(~batch.action_mask, MASKED), taught)
+    return actor + _critic_loss(batch, values)
+
+
+def _critic_loss(batch: Minibatch, values: Tensor | None) -> Tensor:
+    return torch.zeros(()) if values is None else (batch.returns - values).square().mean() / 2
 
 
 def _log_probabilities(scores: Tensor, allowed: Tensor) -> Tensor:
     return scores.masked_fill(~allowed, MASKED).log_softmax(1)
+
+
+class PolicyTrainer(Trainer):
+    network: Policy
+    recipe: PolicyRecipe
+
+    def __init__(self, learner: Any, recipe: Any, scenarios: Sequence[ChipScenario]) -> None:
+        super().__init__(learner, recipe, scenarios)
+        self.curriculum = Curriculum(scenarios, recipe)
+        named = list(self.network.named_parameters())
+        groups = [
+            {"params": [weight for name, weight in named if name.startswith("critic") == critic]}
+            for critic in (False, True)
+        ]
+        self.optimiser = torch.optim.Adam(groups, fused=True)
+        self._agents: ProcessPoolExecutor | None = None
+        self._working: set[Future[Push]] = set()
+
+    def step(self, iteration: int) -> dict[str, float]:
+        recipe = self.recipe
+        rng = np.random.default_rng([recipe.seed, iteration])
+        progress = iteration / recipe.iterations
+        if iteration == 0:
+            self._calibrate(rng)
+        if recipe.imitates_at(iteration):
+            return self._imitate(rng, progress)
+        share = 1 - (1 - _LAST_RATE_SHARE) * progress if recipe.decay else 1
+        actor, critic = self.optimiser.param_groups
+        actor["lr"] = share * recipe.learning_rate
+        critic["lr"] = share * (recipe.critic_learning_rate or recipe.learning_rate)
+        if recipe.asynchronous:
+            pushes = pd.DataFrame([self._take_a_push(rng, progress) for _ in range(recipe.agents)])
+            return {**pushes.mean().to_dict(), "tasks": int(pushes.tasks.sum())}
+        buffer = self.collect(rng, progress, recipe.agents * recipe.episodes)
+        for _ in buffer.gradients(progress):
+            self.optimiser.step()
+        return buffer.statistics
+
+    def collect(self, rng: np.random.Generator, progress: float, count: int) -> RolloutBuffer:
+        episodes = roll_out(self.network, self.curriculum.draw(rng, progress, count), rng)
+        return RolloutBuffer(self.network, episodes, self.learner.returns, self.recipe, rng)
+
+    def validate(self) -> float:
+        return mean_jet(roll_out(self.network, self.curriculum.validation(), None))
+
+    def close(self) -> None:
+        if self._agents:
+            self._agents.shutdown(kill_workers=True)
+
+    def _imitate(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
+        recipe, policy = self.recipe, self.network
+        assert recipe.imitate
+        configs = []
+        for config in self.curriculum.draw(rng, progress, recipe.agents * recipe.episodes):
+            teacher = new_teacher(recipe.imitate, recipe.expert, policy, config.scenario)
+            # A teacher that leads would play the episodes of a group alike.
+            seed = training_seed(rng) if teacher.leads else config.seed
+            configs.append(config._replace(seed=seed, teacher=teacher))
+        episodes = roll_out(policy, configs, rng)
+        buffer = RolloutBuffer(policy, episodes, self.learner.returns, recipe, rng)
+        for group in self.optimiser.param_groups:
+            group["lr"] = max(_LEAST_IMITATION_RATE, recipe.learning_rate)
+        seen = []
+        for batch in buffer.minibatches * _IMITATION_EPOCHS:
+            self.optimiser.zero_grad()
+            (loss := _imitation_loss(policy, batch, recipe.entropy)).backward()
+            nn.utils.clip_grad_norm_(policy.parameters(), recipe.gradient_norm)
+            self.optimiser.step()
+            seen.append(loss.item())
+        return {**buffer.statistics, "imitation_loss": fmean(seen or [nan])}
+
+    def _calibrate(self, rng: np.random.Generator) -> None:
+        configs = self.curriculum.validation()[:_CALIBRATION_EPISODES]
+        configs = [config._replace(seed=training_seed(rng)) for config in configs]
+        episodes = roll_out(self.network, configs, rng)
+        if observations := [step.observation for episode in episodes for step in episode.steps]:
+            with calibrating(self.network):
+                self.network(self.network.collate(observations[-4096:]))
+
+    def _take_a_push(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
+        """Idle agents start from today's weights. The first to end pushes its gradients, however
+        far the shared weights have moved since."""
+        self._agents = self._agents or ProcessPoolExecutor(self.recipe.agents)
+        while len(self._working) < self.recipe.agents:
+            state = deepcopy((self.network.state_dict(), self.optimiser.state_dict()))
+            task = (self.learner, self.recipe, self.scenarios), state, rng.spawn(1)[0], progress
+            self._working.add(self._agents.submit(_agent, *task))
+        finished = wait(self._working, return_when=FIRST_COMPLETED).done.pop()
+        self._working.remove(finished)
+        gradients, statistics = finished.result()
+        for gradient in gradients:
+            for weight, part in zip(self.network.parameters(), gradient, strict=True):
+                weight.grad = None if part is None else torch.from_numpy(part)
+            self.optimiser.step()
+        return statistics
+
+
+def _agent(
+    arguments: tuple[Any, ...], state: tuple[Any, Any], rng: np.random.Generator, progress: float
+) -> Push:
+    """Learns on a copy, and reports each gradient. The copy must take the steps too: PPO's
+    clipping acts only on weights that have moved, and a second pass would repeat the first."""
+    trainer = PolicyTrainer(*arguments)
+    weights = list(trainer.network.parameters())
+    trainer.network.load_state_dict(state[0])
+    trainer.optimiser.load_state_dict(state[1])
+    gradients = []
+    with one_thread():
+        buffer = trainer.collect(rng, progress, trainer.recipe.episodes)
+        for _ in buffer.gradients(progress):
+            gradients.append([None if w.grad is None else w.grad.numpy() for w in weights])
+            trainer.optimiser.step()
+    return gradients, buffer.statistics

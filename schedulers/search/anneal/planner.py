@@ -1,19 +1,29 @@
 """One re-planning: from the live jobs to a new order for every PE's queue."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import takewhile
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from soc_sim.model.graph import Graph
-from soc_sim.schedulers.heuristics.ranks import PerGraph
-from soc_sim.schedulers.search.anneal.plans import Search
-from soc_sim.schedulers.search.anneal.starts import Starts, list_rules
-from soc_sim.schedulers.search.energy import ticks_per_joule
-from soc_sim.schedulers.search.problem import ProblemBuilder
-from soc_sim.schedulers.search.timer import NONE, Plan, Problem
+from soc_sim.schedulers.heuristics.heft import cpop_plan, peft_tables
+from soc_sim.schedulers.heuristics.ranks import PerGraph, task_order, upward_rank_order
+from soc_sim.schedulers.search.anneal.kernel import Search
+from soc_sim.schedulers.search.problem import ProblemBuilder, smallest_problem, ticks_per_joule
+from soc_sim.schedulers.search.timer import (
+    MOST_DUPLICATES,
+    NONE,
+    Plan,
+    Problem,
+    blank_plan,
+    inputs_at,
+)
 from soc_sim.scheduling.interface import Execution, Job, Task, View
+from soc_sim.support.jit import compiled, unsigned
 
 # Keeps the search for a huge job to some seconds.
 _MOST_PLACEMENTS = 6e8
@@ -24,6 +34,8 @@ _SOLO_PLACEMENTS = 1e7
 _CROWDING = 2.5
 _MOST_CROWD = 0.7
 _MENDING_SHARE = 10
+# A list scheduler that adds this much of a run time to the finish leans towards fast PEs.
+_LEANINGS = (0.0, 0.5, 1.5, 4.0)
 
 
 class Planner:
@@ -36,7 +48,7 @@ class Planner:
         self._energy_weight = energy_weight
         self._admissions = self._jobs_found = 0
         self.builder = ProblemBuilder(view)
-        self._rules = PerGraph(list_rules)
+        self._rules = PerGraph(_list_rules)
         self._solos: WeakKeyDictionary[Graph, Plan] = WeakKeyDictionary()
 
     def plan(self, new_jobs: Sequence[Job], view: View) -> tuple[list[list[Task]], set[Execution]]:
@@ -51,7 +63,7 @@ class Planner:
         jobs = [job for job in view.jobs if any(task not in fixed for task in job.tasks)]
         tasks = [task for job in jobs for task in job.tasks if task not in fixed]
         problem = self._problem(jobs, tasks, fixed, view)
-        starts = Starts(problem, tasks, new_jobs, view)
+        starts = _Starts(problem, tasks, new_jobs, view)
         listed = starts.by_list_rules([self._rules(job.graph, view) for job in new_jobs])
         appended = starts.followed_by([self.solo(job, view) for job in new_jobs])
         search = Search(problem, self._duplicate, view.rng)
@@ -61,7 +73,7 @@ class Planner:
         self.placements += search.placements
         queues: list[list[Task]] = [[] for _ in view.resources]
         for number in best.order.tolist():
-            for pe in {best.pins.item(number), *best.twins[number].tolist()} - {NONE}:
+            for pe in {best.pins.item(number), *best.duplicates[number].tolist()} - {NONE}:
                 queues[pe].append(tasks[number])
         return queues, {copy for copies in fixed.values() for copy in copies}
 
@@ -71,7 +83,7 @@ class Planner:
             size = len(job.tasks)
             problem = self._problem([job], job.tasks, {}, view)
             search = Search(problem, self._duplicate, view.rng)
-            starts = Starts(problem, job.tasks, [job], view)
+            starts = _Starts(problem, job.tasks, [job], view)
             start = search.best_of(starts.by_list_rules([self._rules(job.graph, view)]))
             moves = self._budget(size, 2_000 * min(size, 15) + 10 * size**2)
             tries = int(np.clip(_SOLO_PLACEMENTS / (size * moves + 1), 1, _SOLO_TRIES))
@@ -113,3 +125,112 @@ def _fixed_copies(view: View) -> dict[Task, list[Execution]]:
         for copy in (*leftovers, *heads):
             fixed.setdefault(copy.task, []).append(copy)
     return fixed
+
+
+class _StartRule(NamedTuple):
+    order: list[int]
+    biases: np.ndarray
+    """[task, PE]: added to the finish when the PE is chosen."""
+
+
+def _list_rules(graph: Graph, view: View) -> list[_StartRule]:
+    """PEFT, CPOP, HEFT, and HEFTs that lean towards fast PEs."""
+    times = np.nan_to_num(graph.tick_table, posinf=0)
+    peft, cpop = peft_tables(graph), cpop_plan(graph, view)
+    by_rank = upward_rank_order(graph, view)
+    on_path = np.zeros_like(times)
+    for pe in cpop.fastest[:1]:
+        on_path[list(cpop.critical)] = np.where(np.arange(times.shape[1]) == pe, 0, math.inf)
+    return [
+        _StartRule(list(peft.order), np.array(peft.biases)),
+        _StartRule(cpop.order, on_path),
+        *(_StartRule(by_rank, share * times) for share in _LEANINGS),
+    ]
+
+
+class _Starts:
+    """Where a search starts: the standing plan, with the new jobs added in several ways."""
+
+    def __init__(
+        self, problem: Problem, tasks: Sequence[Task], new_jobs: Sequence[Job], view: View
+    ) -> None:
+        self._problem = problem
+        number = {task: index for index, task in enumerate(tasks)}
+        self._spans = [slice(number[job.tasks[0]], number[job.tasks[-1]] + 1) for job in new_jobs]
+        standing = [task for task in tasks if task.status == "queued"]
+        copies = [sorted(view.executions(task), key=lambda copy: copy.finish) for task in standing]
+        self._order = [number[t] for t in task_order(standing, [-each[0].start for each in copies])]
+        self._pes = {
+            number[task]: [copy.resource.index for copy in each]
+            for task, each in zip(standing, copies, strict=True)
+        }
+
+    def by_list_rules(self, rules: Sequence[Sequence[_StartRule]]) -> Iterator[Plan]:
+        """`rules` has a row for each new job. These plans have no duplicates."""
+        pinned = np.full(self._problem.times.shape, math.inf)
+        pinned[list(self._pes), [pes[0] for pes in self._pes.values()]] = 0
+        for column in zip(*rules, strict=True):
+            order, biases = list(self._order), pinned.copy()
+            for span, rule in zip(self._spans, column, strict=True):
+                order += [span.start + index for index in rule.order]
+                biases[span] = rule.biases + self._problem.prices[span]
+            plan = blank_plan(order)
+            _list_schedule(self._problem, plan, biases)
+            yield plan
+
+    def followed_by(self, solos: Sequence[Plan]) -> Plan:
+        """The standing plan as it is, then each new job's own."""
+        orders = [solo.order + span.start for span, solo in zip(self._spans, solos, strict=True)]
+        plan = blank_plan([*self._order, *(task for order in orders for task in order.tolist())])
+        for task, (first, *extra) in self._pes.items():
+            plan.pins[task] = first
+            plan.duplicates[task, : len(extra)] = extra[:MOST_DUPLICATES]
+        for span, solo in zip(self._spans, solos, strict=True):
+            plan.pins[span], plan.duplicates[span] = solo.pins, solo.duplicates
+        return plan
+
+
+@compiled
+def _list_schedule(p: Problem, plan: Plan, biases: np.ndarray) -> None:
+    """Takes the tasks in order, each to the idle gap with the least finish plus bias. Then
+    rewrites the plan so that timing it gives that schedule."""
+    count, pes = p.times.shape
+    # Each PE's tasks are a list linked from its last, where most searches end at once.
+    last, previous = np.full(pes, NONE), np.full(count, NONE)
+    starts = np.zeros(count)
+    for task in plan.order:
+        least, here, follower = math.inf, NONE, NONE
+        for pe in range(pes):
+            duration = p.times[task, pe]
+            if duration + biases[task, pe] == math.inf:
+                continue
+            ready = max(inputs_at(p, plan, unsigned(task), pe), p.free[pe])
+            after = last[pe]
+            start, before = ready if after == NONE else max(ready, plan.finishes[after]), NONE
+            while after != NONE and starts[after] >= ready + duration:
+                ahead = previous[after]
+                opening = ready if ahead == NONE else max(ready, plan.finishes[ahead])
+                fits = opening + duration <= starts[after]
+                if fits and opening < plan.finishes[after]:
+                    start, before = opening, after
+                after = ahead
+            if start + duration + biases[task, pe] < least:
+                least, here, follower = start + duration + biases[task, pe], pe, before
+                starts[task] = start
+        plan.pins[task] = plan.pes[task] = here
+        plan.finishes[task] = starts[task] + p.times[task, here]
+        if follower == NONE:
+            previous[task], last[here] = last[here], task
+        else:
+            previous[task], previous[follower] = previous[follower], task
+    # A task that takes no time sorts ahead of one that starts with it, and parents stay first.
+    middles = (starts + plan.finishes)[plan.order]
+    plan.order[:] = plan.order[np.argsort(middles, kind="mergesort")]
+
+
+@cache
+def compile_kernels() -> None:
+    """Compiles them, or loads them from numba's cache, so that no decision pays for that."""
+    problem, plan = smallest_problem(), blank_plan([0])
+    _list_schedule(problem, plan, problem.times)
+    Search(problem, False, np.random.default_rng(0)).improved(plan, 0)

@@ -28,9 +28,8 @@ from soc_sim.schedulers.search.anneal.batch import (
     compile_batch_kernel,
     default_moves,
 )
-from soc_sim.schedulers.search.anneal.planner import Planner
-from soc_sim.schedulers.search.anneal.plans import compile_kernel
-from soc_sim.schedulers.search.energy import EnergyWeight, check_energy_weight
+from soc_sim.schedulers.search.anneal.planner import Planner, compile_kernels
+from soc_sim.schedulers.search.problem import EnergyWeight, check_energy_weight
 from soc_sim.scheduling.interface import (
     Action,
     Assign,
@@ -69,7 +68,7 @@ class Anneal(Reporting):
         duplicate: bool = True,
         energy_weight: EnergyWeight = 0.0,
     ) -> None:
-        compile_kernel()
+        compile_kernels()
         compile_batch_kernel()
         self._moves = moves
         self._duplicate = duplicate
@@ -103,10 +102,10 @@ class Anneal(Reporting):
         for event in events:
             if isinstance(event, TaskFinished) and self._expected:
                 error = abs(view.now - self._expected.get((event.task, event.resource), view.now))
-                drift = max(
-                    drift, error / self._tolerance(event.task.job.graph, view) if error else 0
-                )
-                drift *= error > _OVERHEADS_WORTH_MENDING * (view.earliest - view.now)
+                if error > _OVERHEADS_WORTH_MENDING * (view.earliest - view.now):
+                    drift = max(drift, error / self._tolerance(event.task.job.graph, view))
+                else:
+                    drift = 0.0
         return drift > max(1, len(self._expected) / _USUAL_PLAN) and _has_queued_work(view)
 
     def check_fit(self, scenario: Any) -> None:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import soc_sim
 from soc_sim import Assign, Duplicate, InputError, Retract, SchedulerError, WakeAt, simulate
 from soc_sim.api import scenario_of
-from soc_sim.schedulers.search.mopso.swarm import pareto_front
+from soc_sim.schedulers.search.mopso import pareto_front
 from tests.builders import ROOT, poisson, scripted
 
 CLUSTER = {"speed": 1e11, "compute_power": 10, "transfer_power": 0.5}
@@ -130,7 +130,7 @@ def test_searches_against_exhaustive_search():
 def test_exact_search_does_not_lean_on_its_first_guess(monkeypatch):
     system = generated(2, 3), {"random_batches": {"count": 1}}
     every = list(itertools.product(range(3), repeat=8))
-    monkeypatch.setattr("soc_sim.schedulers.search.optimal.batch.default_moves", lambda batch: 0)
+    monkeypatch.setattr("soc_sim.schedulers.search.optimal.default_moves", lambda batch: 0)
     found = simulate(*system, "optimal").summary["cost"]
     assert found == pytest.approx(scenario_of(*system).batch(0, 0).cost(every).min())
     cut_short = simulate(*system, {"name": "optimal", "limit": 1e-7}).summary

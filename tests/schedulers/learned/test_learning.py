@@ -20,8 +20,8 @@ from soc_sim.schedulers.learned.agents.socrates import (
 )
 from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.schedulers.learned.policy import Step
+from soc_sim.schedulers.learned.training.episodes import Episode, EpisodeConfig, roll_out
 from soc_sim.schedulers.learned.training.ppo import RolloutBuffer, losses
-from soc_sim.schedulers.learned.training.rollout import Episode, EpisodeConfig, roll_out
 from tests.builders import cpus, poisson
 
 LEARNERS = [Masa, Decima, Socrates, Scarl]

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from soc_sim import InputError, simulate
-from soc_sim.schedulers.learned.mhdnnl.networks import Ensemble
+from soc_sim.schedulers.learned.mhdnnl import Ensemble
 
 WORKLOAD = {"random_batches": {"count": 20}}
 
@@ -45,7 +45,7 @@ def test_padding_never_takes_part_so_the_networks_keep_their_own_widths():
 def test_it_trains_once_for_a_platform(monkeypatch):
     brief = {"name": "mhdnnl", "train": {"iterations": 2}}
     first = cost(brief)
-    monkeypatch.setattr("soc_sim.schedulers.learned.training.fit.fit", pytest.fail)
+    monkeypatch.setattr("soc_sim.schedulers.learned.learner.Learner.fit", pytest.fail)
     assert cost(brief) == first
     assert len(list(Path(os.environ["SOC_SIM_CACHE"]).iterdir())) == 1
 
@@ -75,6 +75,6 @@ def test_a_training_that_ends_before_its_first_update_says_so():
 
 
 def test_a_memory_too_small_for_the_threshold_still_counts_as_trained(monkeypatch):
-    monkeypatch.setattr("soc_sim.schedulers.learned.mhdnnl.scheduler._MOST_MEMORY_VALUES", 5000)
+    monkeypatch.setattr("soc_sim.schedulers.learned.mhdnnl._MOST_MEMORY_VALUES", 5000)
     brief = {"name": "mhdnnl", "train": {"preset": "paper", "iterations": 3}}
     assert simulate(generated(4, 3), WORKLOAD, brief).summary["trained_on"].startswith("batch on")

@@ -13,9 +13,8 @@ from safetensors.torch import load_file, save_file
 import soc_sim
 from soc_sim import InputError, simulate
 from soc_sim.formats.files import bundled
-from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS
-from soc_sim.schedulers.learned.training.policy_trainer import PolicyTrainer
-from soc_sim.schedulers.learned.weights import read_weights, write_weights
+from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS, read_weights, write_weights
+from soc_sim.schedulers.learned.training.ppo import PolicyTrainer
 from soc_sim.study.study import load_study
 from tests.builders import RADIO_OPTIMA, cpus, poisson
 
@@ -65,7 +64,7 @@ def test_training_repeats_exactly_even_across_an_interrupt(cli, monkeypatch):
     assert Path("whole.safetensors").read_bytes() != Path("resumed.safetensors").read_bytes()
 
 
-def test_an_experiment_trains_for_each_point_and_caches(cli, monkeypatch):
+def test_an_experiment_trains_for_each_point_and_caches(cli, monkeypatch, with_figures):
     schedulers = [
         {"name": "scarl", "train": BRIEF},
         {"name": "scarl", "label": "once", "train": {**BRIEF, "across": "all"}},
@@ -80,7 +79,7 @@ def test_an_experiment_trains_for_each_point_and_caches(cli, monkeypatch):
     kept = {path.name for path in Path("out/training").iterdir()}
     assert kept == {"capacity=1-scarl", "capacity=2-scarl", "once"}
     assert Path("out/figures/training.png").exists()
-    monkeypatch.setattr("soc_sim.schedulers.learned.training.fit.fit", pytest.fail)
+    monkeypatch.setattr("soc_sim.schedulers.learned.learner.Learner.fit", pytest.fail)
     assert soc_sim.run(experiment, workers=1).summary.mean_jet.equals(first.mean_jet)
 
 

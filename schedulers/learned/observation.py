@@ -1,17 +1,31 @@
-"""The live jobs as a graph of arrays: what a user's agent or network sees."""
+"""What networks and agents see of a run: the features of an application and of a PE, and the live
+jobs as a graph of arrays."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from soc_sim.errors import InputError
 from soc_sim.model.graph import Graph
-from soc_sim.schedulers.heuristics.ranks import PerGraph, mean_ticks, optimistic_ticks, upward_ticks
-from soc_sim.schedulers.learned.graph_features import STATUSES
+from soc_sim.schedulers.heuristics.ranks import (
+    PerGraph,
+    mean_ticks,
+    mean_times,
+    optimistic_ticks,
+    upward_ranks,
+    upward_ticks,
+)
 from soc_sim.schedulers.planning import edge_list
-from soc_sim.scheduling.interface import Job, Task, View, is_unassigned
+from soc_sim.scheduling.interface import Job, Resource, Task, View, is_unassigned
+
+STATUSES = ("blocked", "ready", "queued", "running", "done")
+STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
+# The length of `pe_features`.
+PE_INPUTS = 3
 
 TASK_FEATURES = (
     *STATUSES,
@@ -38,6 +52,55 @@ PAIR_FEATURES = (
 LARGEST = 100.0
 
 
+@dataclass(frozen=True, eq=False)
+class GraphFeatures:
+    """What the bundled networks know of an application."""
+
+    support: np.ndarray
+    """The share of PEs that can run each task."""
+    times: np.ndarray
+    """Columns: mean time, least time, upward rank, heaviest input, heaviest output."""
+    heights: np.ndarray
+    """Edges on the longest path to an exit."""
+    edges: np.ndarray
+    """Rows of (parent, child), by parent."""
+    ranks: list[float]
+    typical_time: float
+
+
+def graph_features(graph: Graph, view: View) -> GraphFeatures:
+    least = [min(times) for times in graph.times]
+    ranks = upward_ranks(graph, view)
+    heaviest = [
+        [max((view.mean_transfer_time(volume) for _, volume in edges), default=0) for edges in side]
+        for side in (graph.parents, graph.children)
+    ]
+    heights = [0] * len(least)
+    for task in reversed(graph.order):
+        heights[task] = max((heights[child] + 1 for child, _ in graph.children[task]), default=0)
+    edges, _ = edge_list(graph)
+    return GraphFeatures(
+        support=(np.array(graph.times) < inf).mean(1),
+        times=np.column_stack([mean_times(graph), least, ranks, *heaviest]),
+        heights=np.array(heights),
+        edges=edges[edges[:, 0].argsort(kind="stable")],
+        ranks=ranks,
+        typical_time=fmean(least),
+    )
+
+
+def time_scale(features: list[GraphFeatures]) -> float:
+    """Dividing by this lets one network serve workloads in any unit and of any size."""
+    return sum(each.typical_time for each in features) / len(features) or 1.0
+
+
+def pe_features(task: Task, pe: Resource, view: View, scale: float) -> tuple[float, ...]:
+    """The wait for the PE, the run time there, and the wait for the task's inputs."""
+    now = view.now
+    times = (view.free_at(pe) - now, view.run_time(task, pe), view.inputs_at(task, pe) - now)
+    return times[0] / scale, times[1] / scale, times[2] / scale
+
+
 class Encoded(NamedTuple):
     arrays: dict[str, np.ndarray]
     tasks: list[Task]
@@ -56,11 +119,11 @@ class _Fixed(NamedTuple):
 def _fixed(graph: Graph, view: View) -> _Fixed:
     edges, volumes = edge_list(graph)
     return _Fixed(
-        np.column_stack([mean_ticks(graph), graph.tick_table.min(1), upward_ticks(graph)]),
-        optimistic_ticks(graph),
-        edges,
-        np.array([graph.routes.mean_delay(volume) for volume in volumes]),
-        graph.routes.delay_table(volumes),
+        times=np.column_stack([mean_ticks(graph), graph.tick_table.min(1), upward_ticks(graph)]),
+        ahead=optimistic_ticks(graph),
+        edges=edges,
+        delays=np.array([graph.routes.mean_delay(volume) for volume in volumes]),
+        delays_by_route=graph.routes.delay_table(volumes),
     )
 
 
@@ -70,8 +133,11 @@ def may_assign(task: Task) -> bool:
 
 
 class GraphEncoder:
-    """Times are in mean run times of the tasks shown, so that a policy carries over to other
-    graphs and platforms. With `max_tasks` and `max_edges`, the arrays are padded to those sizes."""
+    """What a user's agent or network sees.
+
+    Times are in mean run times of the tasks shown, so that a policy carries over to other graphs
+    and platforms. With `max_tasks` and `max_edges`, the arrays are padded to those sizes.
+    """
 
     def __init__(self, max_tasks: int | None = None, max_edges: int | None = None) -> None:
         self._max_tasks, self._max_edges = max_tasks, max_edges
@@ -154,7 +220,7 @@ class GraphEncoder:
         arrays["pairs"][chosen] = np.where(able[..., None], np.stack(pairs, -1), 0) / scale
 
         features = dict(zip(TASK_FEATURES, arrays["tasks"][:count].T, strict=True))
-        arrays["tasks"][range(count), [STATUSES.index(task.status) for task in tasks]] = 1
+        arrays["tasks"][range(count), [STATUS_CODES[task.status] for task in tasks]] = 1
         features["may_assign"][chosen] = 1
         features["mean_time"][:], features["least_time"][:], rank = times.T / scale
         top = rank[chosen].max(initial=0)

@@ -1,14 +1,17 @@
-"""Many episodes side by side, so that each forward pass scores an observation from every one."""
+"""Which episodes a policy trains and validates on, and how they are played."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from soc_sim.engines.processes.simulation import Simulation
+from soc_sim.model.chip.bounds import critical_path
 from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.model.workload import MAX_JOBS
 from soc_sim.schedulers.learned.policy import (
     Policy,
     ScoreRequest,
@@ -17,6 +20,8 @@ from soc_sim.schedulers.learned.policy import (
     fill_scores,
     run_policy,
 )
+from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
+from soc_sim.schedulers.training import VALIDATION_SEEDS, training_seed
 from soc_sim.scheduling.interface import (
     Job,
     JobAdmitted,
@@ -26,6 +31,11 @@ from soc_sim.scheduling.interface import (
     TaskReady,
 )
 from soc_sim.support.garbage import fewer_collections
+
+# The paper's mean episode grows from 1,000 to 10,000 over the first half of training.
+_FIRST_SHARE = 0.1
+_JOBS_IN_AN_EPISODE = 10
+_VALIDATION_LENGTHS = 2
 
 
 class EpisodeConfig(NamedTuple):
@@ -72,7 +82,10 @@ def mean_jet(episodes: Sequence[Episode]) -> float:
 def roll_out(
     policy: Policy, configs: Sequence[EpisodeConfig], rng: np.random.Generator | None
 ) -> list[Episode]:
-    """Samples with `rng`; with none, takes the best score, as a deployed scheduler does."""
+    """Plays them side by side, so that each forward pass scores an observation from every one.
+
+    It samples with `rng`; with none, it takes the best score, as a deployed scheduler does.
+    """
     episodes = [Episode(config) for config in configs]
     running = [_simulate(policy, episode, rng) for episode in episodes]
     while requests := {run: request for run in running if (request := next(run, None))}:
@@ -105,3 +118,51 @@ def _simulate(
                 yield item
             else:
                 simulation.apply(item)
+
+
+class Curriculum:
+    def __init__(self, scenarios: Sequence[ChipScenario], recipe: PolicyRecipe) -> None:
+        self._scenarios = [_endless(scenario) for scenario in scenarios]
+        self._recipe = recipe
+        self._job_time = fmean(critical_path(g) for s in scenarios for g in s.graphs) or 1.0
+
+    def draw(self, rng: np.random.Generator, progress: float, count: int) -> list[EpisodeConfig]:
+        """The episodes of a group come together, and have one seed."""
+        groups = np.array_split(range(count), max(1, count // self._recipe.group_size))
+        return [config for group in groups for config in [self._draw(rng, progress)] * len(group)]
+
+    def _draw(self, rng: np.random.Generator, progress: float) -> EpisodeConfig:
+        scenario = self._scenarios[rng.integers(len(self._scenarios))]
+        horizon = self._recipe.episode_time or self._usual_length(scenario)
+        if self._recipe.early_termination:
+            horizon *= min(1, _FIRST_SHARE + (1 - _FIRST_SHARE) * 2 * progress)
+        if self._recipe.random_lengths and horizon < inf:
+            horizon = rng.exponential(horizon)
+        head_start = (scenario.workload.capacity or 1) - 1 if self._recipe.starts_full else 0
+        return EpisodeConfig(
+            scenario, training_seed(rng), horizon, job_time=self._job_time, head_start=head_start
+        )
+
+    def validation(self) -> list[EpisodeConfig]:
+        configs = []
+        for number in range(max(self._recipe.validation_episodes, len(self._scenarios))):
+            scenario = self._scenarios[number % len(self._scenarios)]
+            horizon = _VALIDATION_LENGTHS * self._usual_length(scenario)
+            configs.append(EpisodeConfig(scenario, VALIDATION_SEEDS + number, horizon))
+        return configs
+
+    def _usual_length(self, scenario: ChipScenario) -> float:
+        workload = scenario.workload
+        if workload.jobs != MAX_JOBS:
+            return inf
+        gap = 1 / workload.arrival_rate
+        return _JOBS_IN_AN_EPISODE * max(gap, self._job_time / (workload.capacity or inf))
+
+
+def _endless(scenario: ChipScenario) -> ChipScenario:
+    """A stream goes on until the episode ends it. Other workloads are an episode as they stand."""
+    workload = scenario.workload
+    if not workload.arrival_rate:
+        return scenario
+    changes = {"jobs": MAX_JOBS, "duration": None}
+    return replace(scenario, workload=workload.model_copy(update=changes))

@@ -1,1 +1,0 @@
-"""Replays a fixed mapping and order for each application."""

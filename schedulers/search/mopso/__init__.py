@@ -1,1 +1,0 @@
-"""Multi-objective particle swarm optimisation."""
