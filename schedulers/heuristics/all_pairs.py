@@ -143,10 +143,7 @@ class Dls:
 def _levels_at_time_zero(graph: Graph, view: View) -> np.ndarray:
     """The paper's level is static level - start + (median - run time), so this less the finish."""
     medians = list(map(_adjusted_median, graph.ticks))
-    static = list(medians)
-    for task in reversed(graph.order):
-        static[task] += max((static[child] for child, _ in graph.children[task]), default=0.0)
-    return np.array(static) + medians
+    return np.array(graph.paths_to_exit(medians).with_task) + medians
 
 
 def _adjusted_median(ticks: Sequence[float]) -> float:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from soc_sim.model.graph import Graph
+from soc_sim.model.graph import Crossing, Graph
 from soc_sim.model.ticks import whole
 from soc_sim.scheduling.interface import Task, View
 
@@ -38,24 +38,17 @@ def mean_ticks(graph: Graph) -> list[float]:
 
 def upward_ticks(graph: Graph) -> list[float]:
     """The longest path from each task to an exit, in mean run and transfer times."""
-    ranks, mean_delay = mean_ticks(graph), graph.routes.mean_delay
-    for task in reversed(graph.order):
-        ranks[task] += max(
-            (mean_delay(volume) + ranks[child] for child, volume in graph.children[task]),
-            default=0.0,
-        )
-    return ranks
+    return graph.paths_to_exit(mean_ticks(graph), _mean_crossing(graph)).with_task
 
 
 def downward_ticks(graph: Graph) -> list[float]:
     """The longest path from an entry to each task's start, in mean run and transfer times."""
-    means, mean_delay = mean_ticks(graph), graph.routes.mean_delay
-    ranks = [0.0] * len(means)
-    for task in graph.order:
-        ranks[task] = max(
-            (ranks[p] + means[p] + mean_delay(v) for p, v in graph.parents[task]), default=0.0
-        )
-    return ranks
+    return graph.paths_from_entry(mean_ticks(graph), _mean_crossing(graph)).without_task
+
+
+def _mean_crossing(graph: Graph) -> Crossing:
+    mean_delay = graph.routes.mean_delay
+    return lambda length, volume: length + mean_delay(volume)
 
 
 def optimistic_ticks(graph: Graph, true_transfers: bool = False) -> np.ndarray:
@@ -63,17 +56,14 @@ def optimistic_ticks(graph: Graph, true_transfers: bool = False) -> np.ndarray:
 
     PEFT itself charges the mean transfer time for any move to another PE.
     """
-    times, routes = graph.tick_table, graph.routes
-    costs = np.zeros_like(times)
-    for task in reversed(graph.order):
-        for child, volume in graph.children[task]:
-            staying = costs[child] + times[child]
-            if true_transfers:
-                onward = (staying + routes.delay_table([volume])[0][routes.between]).min(1)
-            else:
-                onward = np.minimum(staying, staying.min() + routes.mean_delay(volume))
-            costs[task] = np.maximum(costs[task], onward)
-    return costs
+    routes = graph.routes
+
+    def onward(staying: np.ndarray, volume: float) -> np.ndarray:
+        if true_transfers:
+            return (staying + routes.delay_table([volume])[0][routes.between]).min(1)
+        return np.minimum(staying, staying.min() + routes.mean_delay(volume))
+
+    return graph.paths_to_exit(graph.tick_table, onward).without_task
 
 
 def first_least(times: Sequence[float]) -> int:

@@ -75,14 +75,11 @@ def graph_features(graph: Graph, view: View) -> GraphFeatures:
         [max((view.mean_transfer_time(volume) for _, volume in edges), default=0) for edges in side]
         for side in (graph.parents, graph.children)
     ]
-    heights = [0] * len(least)
-    for task in reversed(graph.order):
-        heights[task] = max((heights[child] + 1 for child, _ in graph.children[task]), default=0)
     edges, _ = edge_list(graph)
     return GraphFeatures(
         support=(np.array(graph.times) < inf).mean(1),
         times=np.column_stack([mean_times(graph), least, ranks, *heaviest]),
-        heights=np.array(heights),
+        heights=np.array(graph.paths_to_exit([1] * len(least)).without_task, np.int64),
         edges=edges[edges[:, 0].argsort(kind="stable")],
         ranks=ranks,
         typical_time=fmean(least),

@@ -164,16 +164,12 @@ def smallest_problem() -> Problem:
 
 
 def _graph_arrays(graph: Graph, view: View) -> _GraphArrays:
-    least = [min(ticks) for ticks in graph.ticks]
-    tails = [0.0] * len(least)
-    for task in reversed(graph.order):
-        tails[task] = max((least[c] + tails[c] for c, _ in graph.children[task]), default=0.0)
     edges, volumes = edge_list(graph)
     return _GraphArrays(
-        graph.tick_table,
-        np.array(tails),
-        edges,
-        graph.routes.delay_table(volumes),
+        times=graph.tick_table,
+        tails=np.array(graph.paths_to_exit(list(map(min, graph.ticks))).without_task),
+        edges=edges,
+        delays=graph.routes.delay_table(volumes),
     )
 
 

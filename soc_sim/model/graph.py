@@ -1,7 +1,9 @@
 """A job's tasks, numbered, with a run time on every resource."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,17 @@ from soc_sim.model.fields import Shared
 from soc_sim.model.routes import Routes
 from soc_sim.model.ticks import Timebase
 
+Edges = tuple[tuple[tuple[int, float], ...], ...]
+Crossing = Callable[[Any, float], Any]
+"""From a path's length and an edge's volume: the length once it has crossed that edge."""
+
+
+class Paths(NamedTuple):
+    """The length of a longest path for each task, with and without the task's own time."""
+
+    with_task: Any
+    without_task: Any
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph(Shared):
@@ -17,9 +30,9 @@ class Graph(Shared):
 
     name: str
     task_names: tuple[str, ...]
-    parents: tuple[tuple[tuple[int, float], ...], ...]
+    parents: Edges
     """For each task, its (parent, volume) pairs."""
-    children: tuple[tuple[tuple[int, float], ...], ...]
+    children: Edges
     """For each task, its (child, volume) pairs."""
     tick_table: np.ndarray
     """`times`, in ticks."""
@@ -43,5 +56,33 @@ class Graph(Shared):
         """`tick_table`, for code that reads one time after another."""
         return tuple(map(tuple, self.tick_table.tolist()))
 
+    def paths_from_entry(self, times: Any, crossing: Crossing | None = None) -> Paths:
+        """`times` is a list of numbers, or an array with a row for each task, which gives a row of
+        lengths. Without `crossing`, edges take no time."""
+        return _longest_paths(self.order, self.parents, times, crossing)
+
+    def paths_to_exit(self, times: Any, crossing: Crossing | None = None) -> Paths:
+        """As `paths_from_entry`, from the other end."""
+        return _longest_paths(reversed(self.order), self.children, times, crossing)
+
     def __repr__(self) -> str:
         return f"<graph {self.name}>"
+
+
+def _longest_paths(
+    order: Iterable[int], edges: Edges, times: Any, crossing: Crossing | None
+) -> Paths:
+    has_rows = isinstance(times, np.ndarray)
+    with_task: Any = times.copy()
+    without_task: Any = np.zeros_like(times) if has_rows else [0.0] * len(times)
+    for task in order:
+        longest = without_task[task]
+        for neighbour, volume in edges[task]:
+            length = crossing(with_task[neighbour], volume) if crossing else with_task[neighbour]
+            if has_rows:
+                longest = np.maximum(longest, length)
+            elif length > longest:
+                longest = length
+        without_task[task] = longest
+        with_task[task] += longest
+    return Paths(with_task, without_task)

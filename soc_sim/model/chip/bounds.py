@@ -23,11 +23,7 @@ def critical_path(graph: Graph) -> float:
 
 def critical_ticks(graph: Graph) -> float:
     """The longest chain, with each task on its fastest PE and free transfers."""
-    ends = [0.0] * len(graph.ticks)
-    for task in graph.order:
-        start = max((ends[parent] for parent, _ in graph.parents[task]), default=0.0)
-        ends[task] = start + min(graph.ticks[task])
-    return max(ends)
+    return max(graph.paths_from_entry(list(map(min, graph.ticks))).with_task)
 
 
 def alone_bound(graph: Graph, path: float) -> float:
@@ -41,13 +37,12 @@ def path_bound(graph: Graph, machine: Machine) -> float:
     firsts = np.flatnonzero(
         [a != b for a, b in zip(machine.types, (None, *machine.types), strict=False)]
     )
-    ends = graph.tick_table[:, firsts]
     least_delays = machine.routes.least_between(firsts)
-    for task in graph.order:
-        start = np.zeros(len(firsts))
-        for parent, volume in graph.parents[task]:
-            start = np.maximum(start, (ends[parent, :, None] + least_delays(volume)).min(0))
-        ends[task] += start
+
+    def arrivals(ends: np.ndarray, volume: float) -> np.ndarray:
+        return (ends[:, None] + least_delays(volume)).min(0)
+
+    ends = graph.paths_from_entry(graph.tick_table[:, firsts], arrivals).with_task
     return float(ends.min(1).max())
 
 
