@@ -108,13 +108,22 @@ def inputs_at(p: Problem, plan: Plan, task: int, pe: int) -> float:
 
 
 @inlined
+def first_gap(spans: np.ndarray, first: int, stop: int, ready: float, duration: float) -> float:
+    """When work of that length can start, among those rows of busy (start, finish) in order."""
+    start = ready
+    for row in range(first, stop):
+        if start + duration <= spans[row, 0]:
+            break
+        start = max(start, spans[row, 1])
+    return start
+
+
+@inlined
 def finish_on(p: Problem, plan: Plan, s: Timer, task: int, pe: int) -> float:
     start, duration = max(s.free[pe], inputs_at(p, plan, task, pe)), p.times[task, pe]
     if len(p.reserved):
-        for row in range(p.first_reserved[pe], p.first_reserved[pe + unsigned(1)]):
-            if start + duration <= p.reserved[row, 0]:
-                break
-            start = max(start, p.reserved[row, 1])
+        first, stop = p.first_reserved[pe], p.first_reserved[pe + unsigned(1)]
+        start = first_gap(p.reserved, first, stop, start, duration)
     return start + duration
 
 

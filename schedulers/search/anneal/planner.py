@@ -20,6 +20,7 @@ from soc_sim.schedulers.search.timer import (
     Plan,
     Problem,
     blank_plan,
+    first_gap,
     inputs_at,
 )
 from soc_sim.scheduling.interface import Execution, Job, Task, View
@@ -195,34 +196,31 @@ def _list_schedule(p: Problem, plan: Plan, biases: np.ndarray) -> None:
     """Takes the tasks in order, each to the idle gap with the least finish plus bias. Then
     rewrites the plan so that timing it gives that schedule."""
     count, pes = p.times.shape
-    # Each PE's tasks are a list linked from its last, where most searches end at once.
-    last, previous = np.full(pes, NONE), np.full(count, NONE)
+    busy, lengths = np.empty((pes, count, 2)), np.zeros(pes, np.int64)
     starts = np.zeros(count)
     for task in plan.order:
-        least, here, follower = math.inf, NONE, NONE
+        least, here = math.inf, NONE
         for pe in range(pes):
             duration = p.times[task, pe]
             if duration + biases[task, pe] == math.inf:
                 continue
             ready = max(inputs_at(p, plan, unsigned(task), pe), p.free[pe])
-            after = last[pe]
-            start, before = ready if after == NONE else max(ready, plan.finishes[after]), NONE
-            while after != NONE and starts[after] >= ready + duration:
-                ahead = previous[after]
-                opening = ready if ahead == NONE else max(ready, plan.finishes[ahead])
-                fits = opening + duration <= starts[after]
-                if fits and opening < plan.finishes[after]:
-                    start, before = opening, after
-                after = ahead
+            if ready + duration + biases[task, pe] >= least:
+                continue
+            first = lengths[pe]
+            while first and busy[pe, first - 1, 1] > ready:
+                first -= 1
+            start = first_gap(busy[pe], first, lengths[pe], ready, duration)
             if start + duration + biases[task, pe] < least:
-                least, here, follower = start + duration + biases[task, pe], pe, before
-                starts[task] = start
+                least, here, starts[task] = start + duration + biases[task, pe], pe, start
         plan.pins[task] = plan.pes[task] = here
         plan.finishes[task] = starts[task] + p.times[task, here]
-        if follower == NONE:
-            previous[task], last[here] = last[here], task
-        else:
-            previous[task], previous[follower] = previous[follower], task
+        spans, row = busy[here], lengths[here]
+        while row and spans[row - 1, 1] > starts[task]:
+            spans[row, 0], spans[row, 1] = spans[row - 1, 0], spans[row - 1, 1]
+            row -= 1
+        spans[row, 0], spans[row, 1] = starts[task], plan.finishes[task]
+        lengths[here] += 1
     # A task that takes no time sorts ahead of one that starts with it, and parents stay first.
     middles = (starts + plan.finishes)[plan.order]
     plan.order[:] = plan.order[np.argsort(middles, kind="mergesort")]
