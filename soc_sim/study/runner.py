@@ -1,19 +1,20 @@
 """Runs a study: simulates what is missing, then writes its summary."""
 
 import json
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from soc_sim.comparison.statistics import WALL_CLOCK
 from soc_sim.errors import InputError
+from soc_sim.formats.axes import Setting
 from soc_sim.results.csv_tables import rows_csv
 from soc_sim.study.design_search import DesignSearch
 from soc_sim.study.dispatch import dispatch
 from soc_sim.study.folder_format import CHECKSUMS, CONFIRMATION, RunData, checksums
-from soc_sim.study.same_runs import same_runs_warnings
 from soc_sim.study.store import Store, table_rows
 from soc_sim.study.study import Study
 from soc_sim.study.worker import FinishedRun, PlannedRun, RunRequest
@@ -90,7 +91,7 @@ def completed(
                 # A trace can be large, and the next step should not hold it too.
                 del finished
         _write_tables(study, run_data, checks, store)
-        for message in same_runs_warnings(study, run_data, warned_of):
+        for message in _same_runs_warnings(study, run_data, warned_of):
             watcher.warn(message)
         yield study, store
 
@@ -133,3 +134,35 @@ def _write_tables(
     # The summary comes last: readers take it as the sign of a finished study.
     for name, content in files.items():
         store.write(name, content)
+
+
+def _same_runs_warnings(
+    study: Study, run_data: Mapping[str, RunData], warned_of: Mapping[str, list[Setting]]
+) -> Iterator[str]:
+    """Swept values that gave the same runs, since a flat line can pass for a finding.
+
+    `warned_of` has the values of each path that a warning named before anything ran.
+    """
+    experiment = study.experiment
+    if not experiment.swept:
+        return
+    feasible = [run for run in study.runs if run.point not in study.infeasible]
+    figures = [_figures(run_data[run.id]) for run in feasible]
+    for path in experiment.swept:
+        by_point: list[list[Hashable]] = [[] for _ in study.points]
+        for run, own in zip(feasible, figures, strict=True):
+            if path not in study.untouched.get(run.plugin.label, ()):
+                by_point[run.point].append((run.plugin.label, run.seed, own))
+        values = experiment.alike_values(path, study.points, [tuple(r) or None for r in by_point])
+        if values and values != warned_of[path]:
+            yield f"{experiment.sweeping(path, values)} gave the same runs, figure for figure"
+
+
+def _figures(data: RunData) -> Hashable:
+    """Equal for runs that stored the same figures. A failed run is like no other."""
+    if data["summary"]["status"] != "ok":
+        return object()
+    summary = {key: value for key, value in data["summary"].items() if not key.endswith(WALL_CLOCK)}
+    # A link's bandwidth is a setting, which its row only repeats.
+    links = [link | {"bandwidth": None} for link in data["links"]]
+    return hash(json.dumps([summary, data["apps"], data["resources"], links]))

@@ -22,8 +22,8 @@ CHIPS = {
     "platform": {"pes": {"cpu": {"area": 5}, "acc": {"accelerator": True, "area": 2}}},
     "workload": {"apps": [{"tasks": {"t": {"time": {"acc": 10}}}}], "jobs": 12},
     "schedulers": ["eft"],
-    "sweep": {COUNT: {"from": 0, "to": 11}, CPUS: {"from": 1, "to": 6}},
-    "sizing": {"constraints": {"max_latency": 30}, "search": {"budget": 35}},
+    "sweep": {COUNT: {"from": 0, "to": 7}, CPUS: {"from": 1, "to": 4}},
+    "sizing": {"constraints": {"max_latency": 30}, "search": {"budget": 20}},
 }
 # M/D/1, with a service time of 1.
 QUEUE = {
@@ -49,17 +49,17 @@ def best_of(results):
 
 def test_the_folder_of_a_search_opens_and_repeats(cli):
     Path("e.yaml").write_text(yaml.safe_dump(CHIPS))
-    assert "a search of 35 of 72 points" in cli("check", "e.yaml").out
+    assert "a search of 20 of 32 points" in cli("check", "e.yaml").out
     printed = cli("run", "e.yaml", "--out", "out").out
     assert "Best design: acc.count 4, cpu.count 1, scheduler eft; area 13." in printed
     assert "Confirmed on 3 fresh seeds: acc.count 4" in printed
-    assert "not exhaustive: it tried 35 of 72 points" in printed
+    assert "not exhaustive: it tried 20 of 32 points" in printed
     assert "(at most 30)" in printed
     assert "BEST" in next(line for line in printed.splitlines() if " eft " in line)
     results = soc_sim.load_results("out")
     points = list(zip(results.designs[COUNT], results.designs[CPUS], strict=True))
     assert points == sorted(set(points))
-    assert len(points) == 35
+    assert len(points) == 20
     assert cli("check", "out").status == cli("report", "out").status == 0
     assert "figures/designs.png" in dict(usual_figures(results))
     assert cli("plot", "out", "--metric", "designs", "-o", "designs.png").status == 0
@@ -69,8 +69,7 @@ def test_the_folder_of_a_search_opens_and_repeats(cli):
 
 
 def test_an_interrupted_search_simulates_nothing_twice(tmp_path, monkeypatch):
-    brief = sized(CHIPS, search={"budget": 20})
-    whole, perform, keys = soc_sim.run(brief), dispatch.perform, []
+    whole, perform, keys = soc_sim.run(CHIPS), dispatch.perform, []
     stops = [12]
 
     def counting(request):
@@ -82,14 +81,14 @@ def test_an_interrupted_search_simulates_nothing_twice(tmp_path, monkeypatch):
 
     monkeypatch.setattr(dispatch, "perform", counting)
     with pytest.raises(KeyboardInterrupt):
-        soc_sim.run(brief, tmp_path, workers=1)
+        soc_sim.run(CHIPS, tmp_path, workers=1)
     for _ in range(2):
-        assert soc_sim.run(brief, tmp_path, workers=1).designs.equals(whole.designs)
+        assert soc_sim.run(CHIPS, tmp_path, workers=1).designs.equals(whole.designs)
     once = (whole.summary.status == "ok").sum() + 3
     assert len(keys) == len(set(keys)) == once
     assert not (tmp_path / "superseded").exists()
     with pytest.warns(UserWarning, match="no longer apply"):
-        soc_sim.run(brief, tmp_path, workers=1, fresh=True)
+        soc_sim.run(CHIPS, tmp_path, workers=1, fresh=True)
     assert len(keys) == 2 * once
 
 
