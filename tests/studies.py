@@ -79,6 +79,18 @@ def awkward_study(out=None):
     )
 
 
+POWERED = platform() | {
+    "pes": {
+        "fast": {"speed": 2, "power": {"busy": 3, "idle": 0.5}},
+        "slow": {"count": 2, "power": {"busy": 1, "idle": 0.1}},
+    }
+}
+
+
+def powered_study(jobs=30, **changes):
+    return study(platform=POWERED, workload=workload(jobs=jobs), seeds=1, **changes)
+
+
 def hot_platform(*, cap=5.5, **big):
     """A chip that changes its frequency, reaches its cap and trips within the first jobs."""
     levels = [{"mhz": 500, "volts": 0.8}, {"mhz": 800, "volts": 0.9}, {"mhz": 1000, "volts": 1}]

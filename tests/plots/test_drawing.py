@@ -6,17 +6,7 @@ from soc_sim.errors import InputError
 from soc_sim.plots import drawing, figures
 from soc_sim.plots.figures import latency_distribution
 from tests.plots.artists import words
-from tests.studies import GAP, Broken, study
-
-
-@pytest.fixture(scope="module")
-def plain():
-    return study()
-
-
-@pytest.fixture(scope="module")
-def swept():
-    return study(sweep={GAP: [20, 10, 15], "workload.capacity": [2, 4]})
+from tests.studies import Broken, study
 
 
 def test_a_study_leaves_the_figures_that_it_has_data_for(tmp_path, with_figures):
@@ -89,18 +79,11 @@ def test_plot_warns_of_a_flag_that_can_do_nothing(cli, plain, tmp_path, options,
     assert (tmp_path / options.split()[-1]).exists()
 
 
-def test_the_breakdown_keeps_to_one_application(plain):
-    (axes,) = plain.plot_metric("latency_breakdown", app="long").axes
-    assert axes.get_title("left") == "long"
-    means = plain.apps[plain.apps["app"] == "long"].groupby("scheduler")["mean_latency"].mean()
-    assert axes.get_xlim()[1] == pytest.approx(means.max())
-
-
-def test_what_cannot_be_drawn_is_explained(plain):
+def test_what_cannot_be_drawn_is_explained(plain, untraced):
     with pytest.raises(InputError, match="sweeps nothing"):
         plain.plot_metric("mean_jet", x="mean_gap")
     with pytest.raises(InputError, match="trace: true"):
-        study(trace=False).plot_metric("latency_distribution")
+        untraced.plot_metric("latency_distribution")
     with pytest.raises(InputError, match="has finished"):
         study(schedulers=[Broken]).plot_metric("mean_jet")
 
@@ -111,7 +94,7 @@ def test_one_new_file_is_a_new_figure(plain, tmp_path, monkeypatch):
         "def draw(results):\n"
         "    return Figure().suptitle(f'{len(results.summary)} runs').figure\n"
     )
-    monkeypatch.setattr(figures, "__path__", [*figures.__path__, str(tmp_path)])
+    monkeypatch.setattr(figures, "__path__", [str(tmp_path)])
     try:
         assert words(plain.plot_metric("run_count")) == "6 runs"
         assert "figures/run_count.png" in dict(drawing.usual_figures(plain))

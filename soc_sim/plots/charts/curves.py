@@ -14,6 +14,7 @@ from soc_sim.comparison.runs import mixes_engines, with_app_metrics
 from soc_sim.comparison.statistics import WALL_CLOCK, denoised, intervals
 from soc_sim.errors import InputError, some, unknown
 from soc_sim.plots.charts.panels import (
+    OVERLOADED,
     Legend,
     PanelSize,
     name_columns,
@@ -50,7 +51,6 @@ _MOST_DRAWN = 20_000
 # Beyond this many points on a line, intervals are a band and only some points have a marker.
 _CROWD = 30
 _FAR_APART = 3
-_RING = ring_style(ALARM, 10, 0.9)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
     """Swept paths other than `x` get panels."""
     path = _swept_path(runs, x)
     runs = runs.apart_by(path)
-    finished, table = runs.finished.astype({metric: float}), means_of(runs, metric)
+    finished, table = runs.finished, means_of(runs, metric)
     if path is None and not _engine_notes(finished, metric):
         table = _best_first(table, runs.describe(metric).sign)
 
@@ -147,10 +147,11 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
 def means_of(runs: StudyRuns, metric: str) -> pd.DataFrame:
     """A row for each sweep point and scheduler that has a value."""
     keys = [*runs.swept, "scheduler"]
-    finished = runs.finished.astype({metric: float})
-    table = intervals(finished, keys, metric, runs.pool).reset_index()
-    overloaded = finished.assign(overloaded=finished["overloaded"].eq(True))
-    table["overloaded"] = overloaded.groupby(keys, sort=False)["overloaded"].any().to_numpy()
+    rows = runs.finished
+    rows = rows.assign(**{metric: rows[metric].astype(float)})
+    table = intervals(rows, keys, metric, runs.pool).reset_index()
+    overloaded = rows["overloaded"].eq(True).groupby([rows[key] for key in keys], sort=False)
+    table["overloaded"] = overloaded.any().to_numpy()
     return table[table["seeds"] > 0]
 
 
@@ -224,7 +225,9 @@ def metric_figure(
     runs = runs.best_on(metric)
     curves = curves_of(runs, metric, x, _MOST_DRAWN)
     drawn = pd.concat([panel.rows for panel in curves.panels])
-    key: Legend = [("overloaded", Line2D([], [], **_RING))] if drawn["overloaded"].any() else []
+    key: Legend = (
+        [("overloaded", Line2D([], [], **OVERLOADED))] if drawn["overloaded"].any() else []
+    )
     return (_against_sweep if curves.x_label else _by_scheduler)(runs, curves, drawn, key, size)
 
 
@@ -313,7 +316,7 @@ def _draw_line(
 
 def _ring(axes: Axes, x: Any, y: Any, small: bool = False) -> None:
     if len(x):
-        style = ring_style(ALARM, 4, 0.4) if small else _RING
+        style = ring_style(ALARM, 4, 0.4) if small else OVERLOADED
         axes.plot(x, y, **style, gid="overloaded", clip_on=False)
 
 

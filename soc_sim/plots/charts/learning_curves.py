@@ -1,6 +1,7 @@
 """How training went: a row of panels for each quantity, and a column for each sweep point."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from soc_sim.plots.charts.panels import Legend, finish_constrained
+from soc_sim.plots.charts.panels import GRID
 from soc_sim.plots.charts.study_runs import spread
 from soc_sim.plots.style import TEXT_SIZE, colours, fitted, literal, new_figure, text_width
 
@@ -47,18 +48,26 @@ def learning_curves(curves: TrainingLogs, schedulers: Sequence[str], objective: 
             axes.set_xlabel(_PROGRESS[progress], fontsize=TEXT_SIZE)
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.grid(color=GRID, linewidth=0.5)
+            axes.tick_params(labelsize=TEXT_SIZE - 1)
+            axes.spines[["top", "right"]].set_visible(False)
     for axes, (name, _) in zip(grid[:, 0], rows, strict=True):
         label = f"validation\n{objective}" if name == "validation" else _QUANTITIES[name]
         axes.set_ylabel(label, fontsize=TEXT_SIZE)
     drawn = [name for name in schedulers if any(name in panel for panel in curves.values())]
-    legend: Legend = [(literal(name, 24), Line2D([], [], color=colour[name])) for name in drawn]
+    lines = [Line2D([], [], color=colour[name]) for name in drawn]
+    labels = [literal(name, 24) for name in drawn]
+    entry = max(text_width(label, TEXT_SIZE) for label in labels) + _LEGEND_HANDLE
+    above: Any = "outside upper center"
+    columns = min(len(drawn), int(width / entry))
+    figure.legend(lines, labels, loc=above, ncols=columns, frameon=False, fontsize=TEXT_SIZE)
     notes = []
     if any(len(frames) > 1 for frames in trainings):
         notes.append("A line is the mean of the trainings, and its band their range.")
     if len(titles) < len(curves):
         notes.append(f"{len(titles)} of {len(curves)} sweep points; training/ has every curve.")
-    entry = max(text_width(name, TEXT_SIZE) for name, _ in legend) + _LEGEND_HANDLE
-    finish_constrained(figure, legend, min(len(drawn), int(width / entry)), "\n".join(notes))
+    if notes:
+        figure.supxlabel("\n".join(notes), fontsize=TEXT_SIZE - 1)
     return figure
 
 

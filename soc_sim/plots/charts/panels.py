@@ -1,6 +1,7 @@
 """A grid of panels, with a legend above and notes below.
 
-The layout is set by hand, in inches, since matplotlib's own would draw each figure twice.
+The layout is set by hand, in inches. Ticks, names and labels are fitted to a panel's final size,
+which matplotlib's constrained layout knows only afterwards, and that layout is a quarter slower.
 """
 
 import math
@@ -19,6 +20,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.style import (
+    ALARM,
     INK,
     MUTED,
     RULE,
@@ -37,12 +39,8 @@ from soc_sim.plots.style import (
     write_title,
 )
 
-_GRID = "#e4e4e4"
-NAME_ROOM = 1.6
-MOST_SCATTERS = 6
-"""Panels of named points, which need more room than curves."""
-FRONT: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": ":"}
-"""The line through the best trade-offs."""
+GRID = "#e4e4e4"
+_NAME_ROOM = 1.6
 _EDGE = 0.1
 _TITLE = 0.24
 _LINE = 0.17
@@ -145,19 +143,6 @@ def add_colour_bar(axes: Axes, scale: ScalarMappable, **options: Any) -> Colorba
     return bar
 
 
-def finish_constrained(figure: Figure, legend: Legend, columns: int, note: str) -> None:
-    """For the few figures that leave their layout to matplotlib."""
-    for axes in figure.axes:
-        axes.grid(color=_GRID, linewidth=0.5)
-        axes.tick_params(labelsize=TEXT_SIZE - 1)
-        axes.spines[["top", "right"]].set_visible(False)
-    labels, handles = zip(*legend, strict=True)
-    above: Any = "outside upper center"
-    figure.legend(handles, labels, loc=above, ncols=columns, frameon=False, fontsize=TEXT_SIZE)
-    if note:
-        figure.supxlabel(note, fontsize=TEXT_SIZE - 1)
-
-
 def scale_axis(axis: Axis, low: float, high: float, log: bool) -> None:
     """Plain numbers at round values, on a linear or a log axis."""
     name = "x" if axis is axis.axes.xaxis else "y"
@@ -180,7 +165,7 @@ def scale_axis(axis: Axis, low: float, high: float, log: bool) -> None:
     else:
         axis.set_major_locator(MaxNLocator(max(2, min(6, int(fit))), steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
-    axis.grid(True, color=_GRID, linewidth=0.5)
+    axis.grid(True, color=GRID, linewidth=0.5)
 
 
 def padded(low: float, high: float, log: bool) -> tuple[float, float]:
@@ -197,7 +182,7 @@ def within(ends: tuple[float, float], possible: tuple[float, float]) -> tuple[fl
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """A row for each name, at y = 0, 1, ... from the top."""
-    axes.set_yticks(range(len(names)), [fitted(name, TEXT_SIZE, NAME_ROOM) for name in names])
+    axes.set_yticks(range(len(names)), [fitted(name, TEXT_SIZE, _NAME_ROOM) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
 
@@ -205,7 +190,7 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
 def name_columns(axes: Axes, names: Sequence[str], width: float) -> None:
     """A column for each name, at x = 0, 1, ...; only every so many are labelled in a crowd."""
     places = range(0, len(names), math.ceil(len(names) * 0.17 / width))
-    labels = [fitted(names[place], TEXT_SIZE, NAME_ROOM) for place in places]
+    labels = [fitted(names[place], TEXT_SIZE, _NAME_ROOM) for place in places]
     if _fit_side_by_side(names, width):
         axes.set_xticks(places, labels)
     else:
@@ -216,7 +201,7 @@ def name_columns(axes: Axes, names: Sequence[str], width: float) -> None:
 
 def room_beside(names: Sequence[str]) -> float:
     """What `name_rows` needs to the left of a panel."""
-    return min(NAME_ROOM, max(text_width(literal(name), TEXT_SIZE) for name in names)) + 0.2
+    return min(_NAME_ROOM, max(text_width(literal(name), TEXT_SIZE) for name in names)) + 0.2
 
 
 def room_below(names: Sequence[str], width: float) -> float:
@@ -240,6 +225,9 @@ def ring_style(colour: str, size: float, width: float) -> dict[str, Any]:
     """A hollow circle, to draw around a point."""
     circle = {"linestyle": "", "marker": "o", "markerfacecolor": "none"}
     return {**circle, "markersize": size, "markeredgecolor": colour, "markeredgewidth": width}
+
+
+OVERLOADED = ring_style(ALARM, 10, 0.9)
 
 
 def _fit_side_by_side(names: Sequence[str], width: float) -> bool:

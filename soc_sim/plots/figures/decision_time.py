@@ -10,10 +10,7 @@ from soc_sim.comparison.runs import mixes_engines
 from soc_sim.comparison.statistics import intervals
 from soc_sim.errors import some
 from soc_sim.plots.charts.curves import seeds_note
-from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
-    FRONT,
-    MOST_SCATTERS,
     Legend,
     PanelSize,
     padded,
@@ -23,6 +20,7 @@ from soc_sim.plots.charts.panels import (
     scheduler_style,
     within,
 )
+from soc_sim.plots.charts.scatter import FRONT, MOST_SCATTERS, label_points, on_front
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.figures import NothingToDraw
 from soc_sim.plots.style import ALARM, Size, shade
@@ -77,7 +75,7 @@ def quality_against_time(
 
 
 def _points(runs: StudyRuns, rows: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Quickest first. A point is on the `front` if it keeps up and no quicker one is as good."""
+    """Quickest first."""
     table = intervals(rows.astype({metric: float}), ["scheduler"], metric, runs.pool)
     table["x"] = rows.groupby("scheduler")["milliseconds"].mean()
     table["overloaded"] = rows["overloaded"].eq(True).groupby(rows["scheduler"]).any()
@@ -87,7 +85,7 @@ def _points(runs: StudyRuns, rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     # An overloaded scheduler sets no scale, unless all are.
     best = sound.min() if np.isfinite(sound.min()) else score.min()
     shown = (score <= _HOPELESS * best) | (best <= 0)
-    return table.assign(front=sound < sound.cummin().shift(fill_value=np.inf), shown=shown)
+    return table.assign(front=on_front(score, table["overloaded"]), shown=shown)
 
 
 def _off_the_top(table: pd.DataFrame) -> str:

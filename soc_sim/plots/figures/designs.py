@@ -13,9 +13,7 @@ from matplotlib.lines import Line2D
 
 from soc_sim.comparison.designs import MEETS, conditions, latency_metric
 from soc_sim.errors import counted, some
-from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
-    MOST_SCATTERS,
     Legend,
     PanelSize,
     add_colour_bar,
@@ -23,6 +21,7 @@ from soc_sim.plots.charts.panels import (
     panel_grid,
     scale_axis,
 )
+from soc_sim.plots.charts.scatter import MOST_SCATTERS, label_points
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.figures import NothingToDraw
 from soc_sim.plots.style import ALARM, INK, MUTED, TEXT_SIZE, Size, font, joule_multiple

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -12,26 +11,23 @@ from matplotlib.lines import Line2D
 from soc_sim.comparison.designs import conditions
 from soc_sim.comparison.statistics import intervals
 from soc_sim.plots.charts.curves import seeds_note
-from soc_sim.plots.charts.labels import label_points
 from soc_sim.plots.charts.panels import (
-    FRONT,
-    MOST_SCATTERS,
+    OVERLOADED,
     PanelSize,
     padded,
     panel_grid,
-    ring_style,
     scale_axis,
     scheduler_legend,
     scheduler_style,
 )
+from soc_sim.plots.charts.scatter import FRONT, MOST_SCATTERS, label_points, on_front
 from soc_sim.plots.charts.study_runs import StudyRuns, needs_log_axis, spread
 from soc_sim.plots.figures import NothingToDraw
-from soc_sim.plots.style import ALARM, Size, joule_multiple, shade
+from soc_sim.plots.style import Size, joule_multiple, shade
 from soc_sim.study.stored.folder import ResultsFolder
 
 _MOST_POINTS = 300
 _MOST_LABELS = 30
-_RING = ring_style(ALARM, 10, 0.9)
 
 
 def draw(results: ResultsFolder, *, size: Size | None) -> Figure:
@@ -56,7 +52,7 @@ def draw(results: ResultsFolder, *, size: Size | None) -> Figure:
     legend = scheduler_legend(runs, "")
     legend.append(("best trade-offs", Line2D([], [], **FRONT)))
     if every["overloaded"].any():
-        legend.append(("overloaded", Line2D([], [], **_RING)))
+        legend.append(("overloaded", Line2D([], [], **OVERLOADED)))
     if settings:
         words = ", ".join(map(runs.label, settings))
         notes.append(f"Labels give {words}.")
@@ -92,9 +88,7 @@ def _points(
     table["scheduler"] = labels["scheduler"]
     table["name"] = runs.point_names(labels, named)
     table = table.sort_values(["x", "mean"], ignore_index=True)
-    # An overloaded run saves energy by leaving work undone.
-    energy = table["mean"].mask(table["overloaded"], np.inf)
-    return table.assign(front=energy < energy.cummin().shift(fill_value=np.inf))
+    return table.assign(front=on_front(table["mean"], table["overloaded"]))
 
 
 def _draw_points(axes: Axes, runs: StudyRuns, table: pd.DataFrame) -> None:
@@ -117,7 +111,7 @@ def _draw_points(axes: Axes, runs: StudyRuns, table: pd.DataFrame) -> None:
             ecolor=shade(style["color"], 0.55),
             **style,
         )
-    axes.plot(overloaded["x"], overloaded["mean"], gid="overloaded", **_RING)
+    axes.plot(overloaded["x"], overloaded["mean"], gid="overloaded", **OVERLOADED)
     named = table.sort_values("front", ascending=False, kind="stable")
     if len(table) > _MOST_LABELS:
         named = front.iloc[spread(range(len(front)), _MOST_LABELS)]

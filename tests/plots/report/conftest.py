@@ -1,9 +1,10 @@
 import os
 import shutil
-from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import sync_playwright
+
+from tests.plots.report.pages import DESKTOP, Tab
 
 QUIET = [
     "--disable-gpu",
@@ -25,24 +26,44 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
+@pytest.fixture(scope="package")
+def tab(browser, tmp_path_factory):
+    return Tab(browser, tmp_path_factory.mktemp("tab") / "report.html")
+
+
 @pytest.fixture
-def view(browser, tmp_path):
-    """Opens a study's report, or a report's file. It must log nothing and fetch nothing."""
-    problems = []
+def glance(tab, tmp_path):
+    """Opens a study's report, or a report's file, for a test that only reads the page.
 
-    def opened(study, **device):
+    The next test may be given the same page. It must log nothing and fetch nothing.
+    """
+
+    def opened(study):
         file = study if isinstance(study, os.PathLike) else study.report(tmp_path / "r.html")
-        desktop = {"viewport": {"width": 1280, "height": 900}}
-        page = pages.enter_context(browser.new_page(**desktop | device))
-        page.set_default_navigation_timeout(120_000)
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on("request", lambda sent: sent.url == file.as_uri() or problems.append(sent.url))
-        page.goto(file.as_uri())
-        if page.locator("#run").count():
-            page.wait_for_selector("#timeline[data-run]")
-        return page
+        if tab.untouched != file:
+            tab.load(file)
+        return tab.page
 
-    with ExitStack() as pages:
-        yield opened
+    yield opened
+    problems, tab.problems = tab.problems, []
     assert problems == []
+
+
+@pytest.fixture
+def view(tab, glance):
+    """Like `glance`, for a test that works the page."""
+    yield glance
+    tab.untouched = None
+
+
+@pytest.fixture
+def phone(tab, view):
+    """Makes the tab a phone's, and gives its DevTools session."""
+    session = tab.page.context.new_cdp_session(tab.page)
+    screen = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    session.send("Emulation.setDeviceMetricsOverride", screen)
+    session.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    tab.untouched = None
+    yield session
+    session.send("Emulation.setTouchEmulationEnabled", {"enabled": False})
+    session.send("Emulation.setDeviceMetricsOverride", screen | DESKTOP | {"mobile": False})

@@ -1,4 +1,39 @@
-"""Reading and working an open report."""
+"""Opening, reading and working a report."""
+
+DESKTOP = {"width": 1280, "height": 900}
+_PLOTLYS_LINE = 2_000
+
+
+class Tab:
+    """Loads each report from one path, with blank lines that keep Plotly's script on one line.
+
+    Chromium then reuses the compiled script, which is two thirds of the cost of a page.
+    """
+
+    def __init__(self, browser, path):
+        self.page, self._path = browser.new_page(viewport=DESKTOP), path
+        self.problems = []
+        self.untouched = None
+        """The report that is open, if it is still as it opened."""
+        self.page.set_default_navigation_timeout(120_000)
+        self.page.on("console", lambda message: self.problems.append(message.text))
+        self.page.on("pageerror", lambda error: self.problems.append(error))
+        self.page.on("request", lambda sent: self._requested(sent.url))
+
+    def load(self, report):
+        before, tag, after = report.read_bytes().partition(b"<script>")
+        self._path.write_bytes(before + b"\n" * (_PLOTLYS_LINE - before.count(b"\n")) + tag + after)
+        self.untouched = None
+        self.page.mouse.move(0, 0)
+        self.page.evaluate("scrollTo(0, 0)")
+        self.page.goto(self._path.as_uri())
+        if self.page.locator("#run").count():
+            self.page.wait_for_selector("#timeline[data-run]")
+        self.untouched = report
+
+    def _requested(self, url):
+        if url != self._path.as_uri():
+            self.problems.append(url)
 
 
 def plotted(page, chart, expression):

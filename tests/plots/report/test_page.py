@@ -11,13 +11,12 @@ from tests.studies import (
     AWKWARD,
     GAP,
     Broken,
-    awkward_study,
     cloud_study,
-    hot_study,
-    shared_study,
     study,
     workload,
 )
+
+pytestmark = pytest.mark.xdist_group("browser")
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +24,13 @@ def swept():
     return study(sweep={GAP: [10, 20]}, seeds=2)
 
 
-def test_the_tables_and_charts_show_the_comparison(view, swept):
-    page = view(swept)
+@pytest.fixture(scope="module")
+def report(swept, tmp_path_factory):
+    return swept.report(tmp_path_factory.mktemp("swept") / "r.html")
+
+
+def test_the_tables_and_charts_show_the_comparison(view, swept, report):
+    page = view(report)
     assert page.locator("#comparison tbody tr").count() == 4
     page.select_option("#metric", "makespan (µs)")
     table = swept.compare().query("metric == 'makespan' and scheduler == 'eft'")
@@ -41,8 +45,8 @@ def test_the_tables_and_charts_show_the_comparison(view, swept):
     assert sum(parts) == pytest.approx(rows["mean_latency"].mean(), rel=1e-5)
 
 
-def test_the_timeline_follows_the_choice_of_run_and_the_mouse(view, swept):
-    page = view(swept)
+def test_the_timeline_follows_the_choice_of_run_and_the_mouse(view, swept, report):
+    page = view(report)
     before = plotted(page, "timeline", "data[0].base")
     run = "mean_gap=20-eft-seed1"
     page.select_option("#run", run)
@@ -102,9 +106,8 @@ def test_a_crowd_on_clusters_is_sampled_and_says_so(view):
     assert plotted(page, "timeline", "layout.height") < 750
 
 
-def test_transfers_lie_below_the_pes(view):
-    results = shared_study()
-    page, run = view(results), results.run("round_robin")
+def test_transfers_lie_below_the_pes(view, on_a_bus):
+    page, run = view(on_a_bus), on_a_bus.run("round_robin")
     assert page.locator("#timeline .ytick").all_text_contents()[-1] == "bus"
     places = [y for y, _, _ in bars_of(page, 0)]
     tasks, transfers = places[: len(run.tasks)], places[len(run.tasks) :]
@@ -112,8 +115,9 @@ def test_transfers_lie_below_the_pes(view):
     assert max(tasks) < min(transfers) < max(transfers)
 
 
-def test_names_stay_text(view):
-    page = view(awkward_study())
+def test_names_stay_text(view, monkeypatch, awkward):
+    monkeypatch.setattr(page_of_report, "MOST_RUNS", 1)
+    page = view(awkward)
     assert page.title() == "</title><b>x</b> · soc_sim"
     expect(page.locator("header")).to_contain_text("<script>alert(1)</script>")
     for labels in ("#curves .legendtext", "#curves .xtick", "#timeline .legendtext"):
@@ -154,8 +158,8 @@ def test_a_long_run_is_cut_and_can_still_be_seen_whole(view, monkeypatch):
     assert points == 3 * 4_000
 
 
-def test_timelines_give_way_to_the_size_limit(swept, tmp_path, monkeypatch):
-    limit = swept.report(tmp_path / "all.html").stat().st_size - 1
+def test_timelines_give_way_to_the_size_limit(swept, report, tmp_path, monkeypatch):
+    limit = report.stat().st_size - 1
     monkeypatch.setattr(page_of_report, "MOST_BYTES", limit)
     monkeypatch.setattr(page_of_report, "_MOST_ROWS", 3)
     text = swept.report(tmp_path / "some.html").read_text("utf-8")
@@ -166,12 +170,13 @@ def test_timelines_give_way_to_the_size_limit(swept, tmp_path, monkeypatch):
     assert "first 3 of 4 rows" in text
 
 
-def test_the_command_writes_into_the_folder_unless_told_otherwise(cli, swept, tmp_path):
-    assert cli("report", swept.folder).status == 0
-    assert cli("report", swept.folder, "-o", "new/r.html").status == 0
-    assert (tmp_path / "new/r.html").read_bytes() == (swept.folder / "report.html").read_bytes()
-    assert "end it in .html" in cli("report", swept.folder, "-o", "summary.csv").err
-    assert "cannot write" in cli("report", swept.folder, "-o", "new/r.html/r.html").err
+def test_the_command_writes_into_the_folder_unless_told_otherwise(cli, on_a_bus, tmp_path):
+    folder = on_a_bus.folder
+    assert cli("report", folder).status == 0
+    assert cli("report", folder, "-o", "new/r.html").status == 0
+    assert (tmp_path / "new/r.html").read_bytes() == (folder / "report.html").read_bytes()
+    assert "end it in .html" in cli("report", folder, "-o", "summary.csv").err
+    assert "cannot write" in cli("report", folder, "-o", "new/r.html/r.html").err
 
 
 def test_only_the_report_imports_plotly():
@@ -181,9 +186,8 @@ def test_only_the_report_imports_plotly():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_a_chips_strips_keep_their_peaks_and_zoom_with_the_lanes(view):
-    results = hot_study(600, schedulers=["eft"])
-    run, page = results.summary.iloc[0], view(results)
+def test_a_chips_strips_keep_their_peaks_and_zoom_with_the_lanes(view, long_and_hot):
+    run, page = long_and_hot.summary.iloc[0], view(long_and_hot)
     page.click("#everything")
     page.wait_for_function(f"() => timeline.layout.xaxis.range[1] > {0.99 * run['makespan']}")
     for axis, peak in (("y2", 1000), ("y3", run["peak_power"]), ("y4", run["peak_temperature"])):

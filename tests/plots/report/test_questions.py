@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 from tests.plots.report.pages import choose_run, plotted
 from tests.studies import GAP, Broken, chain, study, workload
 
+pytestmark = pytest.mark.xdist_group("browser")
+
 COUNT = "platform.pes.slow.count"
-PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 FIRST, SECOND = (f"a_name_that_is_much_too_long_{n}_to_fit_into_any_legend" for n in (1, 2))
 
 
@@ -53,10 +54,21 @@ def in_view(page, job):
     return start <= job["arrival"] and job["finish"] <= end
 
 
-def test_the_page_opens_on_the_best_scheduler(view, report):
-    page = view(report)
+def test_the_page_opens_on_the_best_scheduler(glance, report):
+    page = glance(report)
     expect(page.locator("#headline")).to_contain_text(f"{SECOND} has the lowest mean latency")
     assert page.locator("#run option:checked").inner_text().startswith(SECOND)
+
+
+def test_crashes_and_infeasible_points_are_told_apart(glance, report):
+    page = glance(report)
+    for words in ("12 of 48 runs failed", "<i>broken</i> on purpose", "The baseline, Broken,"):
+        expect(page.locator("#failed")).to_contain_text(words)
+    expect(page.locator("#infeasible")).to_contain_text("12 of 48 runs were infeasible")
+    expect(page.locator("#infeasible li").first).to_contain_text(
+        "PEs: 0, mean arrival gap: 6 µs, 6"
+    )
+    expect(page.locator("#curves-note")).to_contain_text("12 of 48 runs, which failed")
 
 
 def test_the_slowest_jobs_and_missed_deadlines_are_a_click_away(view, results, report):
@@ -99,17 +111,6 @@ def test_the_view_follows_a_job_to_other_schedulers_but_not_to_other_jobs(view, 
         expect(page.locator("#job-number")).to_have_value("")
 
 
-def test_crashes_and_infeasible_points_are_told_apart(view, report):
-    page = view(report)
-    for words in ("12 of 48 runs failed", "<i>broken</i> on purpose", "The baseline, Broken,"):
-        expect(page.locator("#failed")).to_contain_text(words)
-    expect(page.locator("#infeasible")).to_contain_text("12 of 48 runs were infeasible")
-    expect(page.locator("#infeasible li").first).to_contain_text(
-        "PEs: 0, mean arrival gap: 6 µs, 6"
-    )
-    expect(page.locator("#curves-note")).to_contain_text("12 of 48 runs, which failed")
-
-
 def test_a_curve_can_be_read(view, results, report):
     page = view(report)
     assert page.locator("#curves .xtick").all_text_contents() == ["1", "2", "3"]
@@ -135,8 +136,8 @@ def test_a_curve_can_be_read(view, results, report):
     assert first not in shown[0]["hovertext"][0]
 
 
-def test_on_a_phone_panels_stack_and_a_swipe_scrolls(view, report):
-    page = view(report, **PHONE)
+def test_on_a_phone_panels_stack_and_a_swipe_scrolls(view, phone, report):
+    page = view(report)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     upper, lower = (panel.bounding_box() for panel in page.locator("#curves .nsewdrag").all())
     assert upper["width"] == lower["width"] > 250
@@ -145,7 +146,6 @@ def test_on_a_phone_panels_stack_and_a_swipe_scrolls(view, report):
         axis = page.locator(f"#{chart} .infolayer [class^=x][class$=title]").last.bounding_box()
         assert page.locator(f"#{chart} .legend").bounding_box()["y"] >= axis["y"] + axis["height"]
 
-    touch = page.context.new_cdp_session(page)
     for chart in ("curves", "breakdown", "timeline"):
         area = page.locator(f"#{chart} .nsewdrag").first
         area.evaluate("area => area.scrollIntoView({block: 'center'})")
@@ -154,8 +154,8 @@ def test_on_a_phone_panels_stack_and_a_swipe_scrolls(view, report):
         x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         for step, kind in enumerate(["touchStart", *["touchMove"] * 4]):
             finger = {"x": x + 5 * step, "y": y + 20 * step}
-            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
-        touch.send("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
+            phone.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+        phone.send("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
         page.wait_for_function(f"() => scrollY < {before - 40}")
         assert plotted(page, chart, "layout.xaxis.range") == ranges
 

@@ -5,6 +5,8 @@ from soc_sim.errors import InputWarning
 from tests.plots.report.pages import plotted
 from tests.studies import GAP, chain, study, workload
 
+pytestmark = pytest.mark.xdist_group("browser")
+
 COUNT = "platform.pes.acc.count"
 RARE = {"process": "periodic", "gap": 100}
 CPUS = "platform.pes.<i>cpu</i>.count"
@@ -52,6 +54,11 @@ def searched():
     return search(25)
 
 
+@pytest.fixture(scope="module")
+def report(searched):
+    return searched.report()
+
+
 def search(limit):
     return study(
         platform={"time_unit": "us", "pes": {"acc": {"area": 2}, "<i>cpu</i>": {"area": 3}}},
@@ -63,8 +70,8 @@ def search(limit):
     )
 
 
-def test_a_search_opens_on_its_best_design_and_admits_its_extent(view, searched):
-    page = view(searched)
+def test_a_search_opens_on_its_best_design_and_admits_its_extent(glance, searched, report):
+    page = glance(report)
     (best,) = searched.designs[searched.designs["best"]].to_dict("records")
     name = f"acc PEs: {best[COUNT]}, <i>cpu</i> PEs: {best[CPUS]}"
     expect(page.locator("#answer")).to_contain_text(f"The best found is {name}, eft.")
@@ -72,8 +79,8 @@ def test_a_search_opens_on_its_best_design_and_admits_its_extent(view, searched)
     assert page.locator("#jobs option:checked").inner_text() == name
 
 
-def test_a_search_shows_every_design_against_the_objective(view, searched):
-    page, designs = view(searched), searched.designs
+def test_a_search_shows_every_design_against_the_objective(glance, searched, report):
+    page, designs = glance(report), searched.designs
     dots, key = plotted(page, "curves", "data.filter(trace => trace.name)")
     assert (key["showlegend"], key["marker"]["symbol"]) == (True, "circle")
     assert dots["mode"] == "markers"

@@ -9,11 +9,6 @@ from tests.studies import cloud_study
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.fixture(scope="module")
-def fluid():
-    return cloud_study(fluid=True)
-
-
 def rows(tasks, *columns):
     return sorted(tasks[["resource", *columns]].itertuples(index=False, name=None))
 

@@ -285,7 +285,7 @@ def named(name):
 
 @pytest.mark.parametrize("name", ["a_$b$", r"$\x$", "_x", "<b>x</b>", "FFT ①", "调度"])
 def test_names_stay_literal(name, tmp_path):
-    save(rendered(timeline([named(name)], colour_by="app")), tmp_path / "t.svg")
+    save(timeline([named(name)], colour_by="app"), tmp_path / "t.svg")
     svg = (tmp_path / "t.svg").read_text(encoding="utf-8").replace("\u200b", "")
     escaped = name.replace("<", "&lt;").replace(">", "&gt;")
     assert svg.count(f">{escaped}</text>") == 4  # title, lane, bar and legend

@@ -9,18 +9,10 @@ from soc_sim.plots.timeline import perfetto
 from soc_sim.results.csv_tables import read_pieces
 from tests.studies import (
     AWKWARD,
-    awkward_study,
     cloud_study,
-    hot_study,
     platform,
-    shared_study,
     study,
 )
-
-
-@pytest.fixture(scope="module")
-def results():
-    return study(seeds=2)
 
 
 @pytest.fixture
@@ -40,14 +32,14 @@ def slices(events):
     return [event for event in events if event["ph"] == "X"]
 
 
-def test_each_run_is_a_process_and_each_pe_a_thread(results, trace):
-    events = trace(results)
+def test_each_run_is_a_process_and_each_pe_a_thread(plain, trace):
+    events = trace(plain)
     processes, threads = names(events, "process_name", "pid"), names(events, "thread_name", "tid")
     assert list(processes.values()) == ["met (seed 0)", "eft (seed 0)"]
     assert list(threads.values()) == ["fast.0", "slow.0", "slow.1"] * 2
     own = [event for event in slices(events) if processes[event["pid"]] == "eft (seed 0)"]
     found = [(e["args"]["job"], e["cat"], e["name"], threads[e["tid"]]) for e in own]
-    tasks = results.run("eft").tasks
+    tasks = plain.run("eft").tasks
     assert found == list(tasks[["job", "app", "task", "resource"]].itertuples(index=False))
 
 
@@ -60,18 +52,18 @@ def test_times_are_microseconds(trace, unit, microseconds):
         assert list(map(times, events)) == pytest.approx(expected, rel=0, abs=6e-4)
 
 
-def test_run_and_window_choose_the_tasks(results, trace):
-    events = trace(results, "--run", "eft-seed1", "--run", "eft-seed1", "--window", 50, 120)
+def test_run_and_window_choose_the_tasks(plain, trace):
+    events = trace(plain, "--run", "eft-seed1", "--run", "eft-seed1", "--window", 50, 120)
     assert list(names(events, "process_name", "pid").values()) == ["eft (seed 1)"]
-    tasks = results.run("eft-seed1").tasks.query("finish >= 50 and start <= 120")
+    tasks = plain.run("eft-seed1").tasks.query("finish >= 50 and start <= 120")
     assert [event["args"]["job"] for event in slices(events)] == list(tasks["job"]) != []
-    assert slices(trace(results, "--window", 1e8, 1e9)) == []
+    assert slices(trace(plain, "--window", 1e8, 1e9)) == []
 
 
-def test_a_trace_read_in_pieces_is_the_same(results, trace, monkeypatch):
-    whole = trace(results, "--window", 100, 150)
+def test_a_trace_read_in_pieces_is_the_same(plain, trace, monkeypatch):
+    whole = trace(plain, "--window", 100, 150)
     monkeypatch.setattr(perfetto, "read_pieces", partial(read_pieces, rows=7))
-    assert trace(results, "--window", 100, 150) == whole
+    assert trace(plain, "--window", 100, 150) == whole
 
 
 def assert_no_thread_overlaps(events):
@@ -82,10 +74,9 @@ def assert_no_thread_overlaps(events):
 
 
 @pytest.mark.parametrize("rows", [7, 1000])
-def test_a_cluster_has_a_thread_for_each_concurrent_task(trace, monkeypatch, rows):
+def test_a_cluster_has_a_thread_for_each_concurrent_task(trace, monkeypatch, rows, fluid):
     monkeypatch.setattr(perfetto, "read_pieces", partial(read_pieces, rows=rows))
-    results = cloud_study(fluid=True)
-    events, tasks = trace(results), results.run("eft").tasks
+    events, tasks = trace(fluid), fluid.run("eft").tasks
     threads = names(events, "thread_name", "tid")
     assert {"c1 [01]", "c1 [02]", "c2 [01]"} <= set(threads.values())
     for phase, begins in (("upload", "start"), ("compute", "ready")):
@@ -103,9 +94,8 @@ def test_a_crowd_of_tasks_keeps_to_a_few_threads_and_loses_none(trace):
     assert len(slices(events)) + len(begun) == 2 * 150
 
 
-def test_transfers_lie_on_their_links_threads(trace):
-    results = shared_study()
-    events, transfers = trace(results), results.run("round_robin").transfers
+def test_transfers_lie_on_their_links_threads(trace, on_a_bus):
+    events, transfers = trace(on_a_bus), on_a_bus.run("round_robin").transfers
     threads = names(events, "thread_name", "tid")
     sent = [event for event in slices(events) if threads[event["tid"]].startswith("bus [")]
     assert [event["ts"] for event in sent] == pytest.approx(list(transfers["start"]), abs=1e-3)
@@ -113,8 +103,8 @@ def test_transfers_lie_on_their_links_threads(trace):
     assert_no_thread_overlaps(events)
 
 
-def test_names_stay_text(trace):
-    events = trace(awkward_study())
+def test_names_stay_text(trace, awkward):
+    events = trace(awkward, "--run", AWKWARD[0])
     assert {event["cat"] for event in slices(events)} == set(AWKWARD)
     assert {event["name"] for event in slices(events)} == set(AWKWARD[:2])
     assert "=a_$b$%{x}.1" in names(events, "thread_name", "tid").values()
@@ -130,15 +120,14 @@ def test_names_stay_text(trace):
         ("-o manifest.json", "use another"),
     ],
 )
-def test_refusals_write_nothing(cli, results, tmp_path, options, message):
-    refused = cli("plot", results.folder, *options.split())
+def test_refusals_write_nothing(cli, plain, tmp_path, options, message):
+    refused = cli("plot", plain.folder, *options.split())
     assert (refused.status, list(tmp_path.iterdir())) == (2, [])
     assert message in refused.err
 
 
-def test_an_untraced_study_is_explained(cli):
-    results = study(trace=False)
-    assert "trace: true" in cli("plot", results.folder, "-o", "t.json").err
+def test_an_untraced_study_is_explained(cli, untraced):
+    assert "trace: true" in cli("plot", untraced.folder, "-o", "t.json").err
 
 
 def test_a_damaged_table_leaves_the_old_file_whole(cli, tmp_path):
@@ -149,12 +138,12 @@ def test_a_damaged_table_leaves_the_old_file_whole(cli, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-def test_a_chips_counters_hold_its_energy_its_heat_and_its_levels(trace):
-    results, tracks = hot_study(schedulers=["eft"]), {}
-    for event in trace(results):
+def test_a_chips_counters_hold_its_energy_its_heat_and_its_levels(trace, hot):
+    tracks = {}
+    for event in trace(hot):
         if event["ph"] == "C":
             tracks.setdefault(event["name"], []).append((event["ts"], *event["args"].values()))
-    run = results.summary.iloc[0]
+    run = hot.summary.iloc[0]
 
     def area(name):
         steps = pairwise([*tracks[name], (run["window_end"], 0)])

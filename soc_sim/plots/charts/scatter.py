@@ -1,15 +1,20 @@
-"""Names written beside their points, where they cover neither a point nor each other."""
+"""Scatters of named points, whose names cover neither a point nor each other, and their front."""
 
 from collections.abc import Mapping
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
 from soc_sim.plots.style import MUTED, POINTS_PER_INCH, font, literal, text_width
 
+MOST_SCATTERS = 6
+"""Panels of named points, which need more room than curves."""
+FRONT: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": ":"}
+"""The line through the best trade-offs."""
 _SIZE = 7
 # In points, as is all geometry here.
 _DOT = 4
@@ -20,6 +25,15 @@ _DIRECTIONS = 24
 _CROSSING = 25
 _STEPS_ALONG_LINE = 16
 _PASSES = 3
+
+
+def on_front(scores: pd.Series, overloaded: pd.Series) -> pd.Series:
+    """For points from left to right, whether each keeps up and scores lower than all before it.
+
+    An overloaded run may score well only by leaving work undone.
+    """
+    sound = scores.mask(overloaded, np.inf)
+    return sound < sound.cummin().shift(fill_value=np.inf)
 
 
 def label_points(

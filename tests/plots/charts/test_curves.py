@@ -1,24 +1,13 @@
 import re
-from xml.etree import ElementTree
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from soc_sim.plots.charts.curves import metric_figure
 from soc_sim.plots.charts.study_runs import StudyRuns
+from soc_sim.study.stored.findings import tables_of
 from tests.plots.artists import drawn, words
-from tests.studies import AWKWARD, GAP, Broken, awkward_study, shared_study, study, workload
-
-
-@pytest.fixture(scope="module")
-def plain():
-    return study()
-
-
-@pytest.fixture(scope="module")
-def swept():
-    return study(sweep={GAP: [20, 10, 15], "workload.capacity": [2, 4]})
+from tests.studies import GAP, Broken, study, workload
 
 
 def made_up(values, schedulers=("a", "b"), **columns):
@@ -180,46 +169,6 @@ def test_a_scheduler_keeps_its_colour_and_marker_even_after_a_failed_one(swept):
     assert "3 of 6 runs, which failed" in words(figure)
 
 
-def test_the_distribution_pools_seeds_and_leaves_out_the_warm_up():
-    results = study(workload=workload(warmup={"jobs": 10}), schedulers=["eft"])
-    jobs = pd.concat(results.run(run).jobs for run in results.summary["run"])
-    latencies = jobs.loc[jobs["job"] >= 10, "latency"].to_numpy()
-    (line,) = drawn(results.plot_metric("latency_distribution").axes[0], "tail")
-    assert line.get_xdata()[-1] == pytest.approx(latencies.max())
-    shares = [np.mean(latencies >= latency) for latency in line.get_xdata()]
-    assert line.get_ydata() == pytest.approx(shares)
-
-
-def test_utilisation_is_the_mean_over_seeds_of_each_pe(plain):
-    axes = plain.plot_metric("pe_utilisation").axes[0]
-    means = plain.resources.groupby(["scheduler", "resource"], sort=False)["utilisation"].mean()
-    assert axes.images[0].get_array().ravel().tolist() == pytest.approx(list(100 * means))
-    assert [label.get_text() for label in axes.get_xticklabels()] == ["fast.0", "slow.0", "slow.1"]
-
-
-def test_utilisation_has_the_links_after_the_pes():
-    results = shared_study()
-    axes = results.plot_metric("pe_utilisation").axes[0]
-    assert axes.get_xticklabels()[-1].get_text() == "bus"
-    assert axes.images[0].get_array()[0, -1] == pytest.approx(100 * results.links["utilisation"][0])
-
-
-def test_the_breakdown_stacks_up_to_the_latency_of_each_application(plain):
-    figure = plain.plot_metric("latency_breakdown")
-    assert [axes.get_title("left") for axes in figure.axes] == ["all jobs", "short", "long"]
-    ends = [bar.get_bbox().x1 for bar in drawn(figure.axes[2], "mean_compute")]
-    means = plain.apps.query("app == 'long'").groupby("scheduler", sort=False)["mean_latency"]
-    assert ends == pytest.approx(sorted(means.mean()))
-
-
-def test_names_stay_text(tmp_path):
-    results = awkward_study()
-    for name in ("mean_jet", "latency_distribution", "pe_utilisation", "latency_breakdown"):
-        results.plot_metric(name, tmp_path / "figure.svg")
-        texts = ElementTree.parse(tmp_path / "figure.svg").iterfind(".//{*}text")
-        assert set(AWKWARD) <= {text.text for text in texts}
-
-
 def test_a_schedulers_own_metric_is_a_curve_whose_intervals_may_reach_below_zero():
     summary = made_up([1, 2], slack=lambda rows: rows["seed"] - 5.0)
     runs = StudyRuns(summary, ["x"])
@@ -258,3 +207,15 @@ def test_a_share_and_its_interval_stay_between_zero_and_one(swept):
     assert (axes.get_ylim() if swept else axes.get_xlim()) == (0, 1)
     interval = drawn(axes, "interval")[0]
     assert list(interval.get_segments()[0][:, 1] if swept else interval.get_xdata()) == [0, 1]
+
+
+@pytest.mark.parametrize("first_engine", ["simpy", "compiled"])
+def test_compiled_times_are_marked_among_others(first_engine):
+    """Decision times from two engines are never shown as if they were alike."""
+    results, mixed = study(seeds=1), first_engine == "compiled"
+    results.summary.loc[0, "engine"] = first_engine
+    table = tables_of(results)[0]
+    times = {row[0]: row[table.header.index("decision time (s)")] for row in table.rows}
+    assert [times[name].endswith("(compiled)") for name in ("met", "eft")] == [mixed, False]
+    assert any("two engines" in note for note in table.notes) == mixed
+    assert ("compiled engine" in str(words(results.plot_metric("decision_seconds")))) == mixed

@@ -7,20 +7,18 @@ from soc_sim.plots.figures import power
 from soc_sim.plots.figures.power import MOST_STEPS
 from soc_sim.plots.style import joule_multiple, number
 from tests.plots.artists import drawn, words
-from tests.studies import cloud_study, hot_platform, hot_study, platform, study, workload
+from tests.studies import (
+    POWERED,
+    cloud_study,
+    hot_platform,
+    hot_study,
+    platform,
+    powered_study,
+    study,
+    workload,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-POWERED = platform() | {
-    "pes": {
-        "fast": {"speed": 2, "power": {"busy": 3, "idle": 0.5}},
-        "slow": {"count": 2, "power": {"busy": 1, "idle": 0.1}},
-    }
-}
-
-
-def powered_study(jobs=30, **changes):
-    return study(platform=POWERED, workload=workload(jobs=jobs), seeds=1, **changes)
 
 
 @pytest.fixture(scope="module")
@@ -122,30 +120,6 @@ def test_a_studys_own_power_figure_stops_where_its_knowledge_does(powered, monke
     whole = powered.plot_metric("power", window=quick.axes[0].get_xlim())
     assert areas(quick.axes[1]) == pytest.approx(areas(whole.axes[1]))
     assert "start of each run only" in words(quick)
-
-
-def test_the_front_is_the_first_jobs_beside_every_schedulers_result():
-    results = cloud_study(count=2, time_unit="ms", schedulers=["round_robin", "mopso"])
-    axes = results.plot_metric("pareto_front").axes[0]
-    front = results.run("mopso").pareto.query("job == 0").sort_values("latency")
-    points = front[["latency", "energy"]].to_numpy()
-    assert drawn(axes, "front")[0].get_xydata() == pytest.approx(points)
-    assert drawn(axes, "chosen")[0].get_xydata() == pytest.approx(points[front["chosen"]])
-    for dot, name in zip(drawn(axes, "achieved"), ("round_robin", "mopso"), strict=True):
-        assert list(dot.get_xydata()[0]) == list(results.run(name).jobs.loc[0, ["jet", "energy"]])
-    assert axes.get_xlabel() == "JET (ms)"
-
-
-def test_a_front_on_pes_is_in_the_platforms_unit():
-    results = powered_study(jobs=1, schedulers=["mopso"])
-    axes = results.plot_metric("pareto_front").axes[0]
-    assert {"figures/pareto_front.png", "figures/power.png"} <= set(
-        dict(drawing.usual_figures(results))
-    )
-    job = results.run("mopso").jobs.iloc[0]
-    assert axes.get_ylabel() == "energy of the job (µJ)"
-    chosen = drawn(axes, "chosen")[0].get_xydata()[0]
-    assert list(chosen) == pytest.approx([job["jet"], 1e6 * job["energy"]])
 
 
 @pytest.mark.parametrize("duration", [95, 3000])
