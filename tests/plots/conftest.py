@@ -19,8 +19,11 @@ def _without_written_tables():
 @pytest.fixture(scope="package", autouse=True)
 def _quick_garbage_collection():
     """Figures are full of cycles, and each collection of them would walk every loaded library."""
+    usual = gc.get_threshold()
     gc.freeze()
+    gc.set_threshold(100_000)
     yield
+    gc.set_threshold(*usual)
     gc.unfreeze()
 
 
@@ -42,11 +45,6 @@ def untraced():
 @pytest.fixture(scope="package")
 def hot():
     return hot_study(schedulers=["eft"])
-
-
-@pytest.fixture(scope="package")
-def long_and_hot():
-    return hot_study(600, schedulers=["eft"])
 
 
 @pytest.fixture(scope="package")

@@ -12,7 +12,7 @@ from tests.studies import cloud_study, hot_study
 @pytest.fixture(scope="module")
 def chip():
     platform_areas = {"platform.pes.big.area": [2], "platform.pes.little.area": [1, 2]}
-    return hot_study(sweep=platform_areas, sizing={"constraints": {"mean_latency": 500}})
+    return hot_study(8, sweep=platform_areas, sizing={"constraints": {"mean_latency": 500}})
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +28,8 @@ def test_every_figure_takes_a_size(chip, cloud, name):
 
 def test_plot_sizes_a_timeline(cli, chip, cloud, tmp_path):
     for results in (chip, cloud):
-        assert cli("plot", results.folder, "--size", 6, 7, "-o", "t.png").status == 0
-        assert imread(tmp_path / "t.png").shape[:2] == (7 * DPI, 6 * DPI)
+        assert cli("plot", results.folder, "--size", 4, 7, "-o", "t.png").status == 0
+        assert imread(tmp_path / "t.png").shape[:2] == (7 * DPI, 4 * DPI)
 
 
 @pytest.mark.parametrize("size", [(3.5, 5), (12, 9)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,7 @@ def write_report(results: ResultsFolder, path: Path) -> None:
     export(path, [page.render(content, timelines=_timelines(results, wanted, room))])
 
 
+@cache
 def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("soc_sim.plots.report"),

@@ -6,6 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.plots.report.pages import DESKTOP, Tab
 
+SECTIONS = {"metrics", "timeline"}
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -32,28 +33,25 @@ def tab(browser, tmp_path_factory):
 
 
 @pytest.fixture
-def glance(tab, tmp_path):
-    """Opens a study's report, or a report's file, for a test that only reads the page.
+def view(tab, tmp_path):
+    """Opens a study's report, or a report's file. It must log nothing and fetch nothing.
 
-    The next test may be given the same page. It must log nothing and fetch nothing.
+    `works` is the section that the test changes, or None if it only reads. The page is loaded
+    again unless what the test needs is still as it opened.
     """
 
-    def opened(study):
+    def opened(study, works="all"):
         file = study if isinstance(study, os.PathLike) else study.report(tmp_path / "r.html")
-        if tab.untouched != file:
+        needed = {works} if works in SECTIONS else SECTIONS
+        if file != tab.report or needed & tab.changed:
             tab.load(file)
+        if works:
+            tab.changed |= needed
         return tab.page
 
     yield opened
     problems, tab.problems = tab.problems, []
     assert problems == []
-
-
-@pytest.fixture
-def view(tab, glance):
-    """Like `glance`, for a test that works the page."""
-    yield glance
-    tab.untouched = None
 
 
 @pytest.fixture
@@ -63,7 +61,7 @@ def phone(tab, view):
     screen = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
     session.send("Emulation.setDeviceMetricsOverride", screen)
     session.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
-    tab.untouched = None
+    tab.report = None
     yield session
     session.send("Emulation.setTouchEmulationEnabled", {"enabled": False})
     session.send("Emulation.setDeviceMetricsOverride", screen | DESKTOP | {"mobile": False})

@@ -13,8 +13,8 @@ class Tab:
     def __init__(self, browser, path):
         self.page, self._path = browser.new_page(viewport=DESKTOP), path
         self.problems = []
-        self.untouched = None
-        """The report that is open, if it is still as it opened."""
+        self.report, self.changed = None, set()
+        """The open report, and its sections that a test has worked."""
         self.page.set_default_navigation_timeout(120_000)
         self.page.on("console", lambda message: self.problems.append(message.text))
         self.page.on("pageerror", lambda error: self.problems.append(error))
@@ -23,13 +23,13 @@ class Tab:
     def load(self, report):
         before, tag, after = report.read_bytes().partition(b"<script>")
         self._path.write_bytes(before + b"\n" * (_PLOTLYS_LINE - before.count(b"\n")) + tag + after)
-        self.untouched = None
+        self.report, self.changed = None, set()
         self.page.mouse.move(0, 0)
         self.page.evaluate("scrollTo(0, 0)")
         self.page.goto(self._path.as_uri())
         if self.page.locator("#run").count():
             self.page.wait_for_selector("#timeline[data-run]")
-        self.untouched = report
+        self.report = report
 
     def _requested(self, url):
         if url != self._path.as_uri():

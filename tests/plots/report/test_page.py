@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from soc_sim.plots.report import page as page_of_report
+from soc_sim.plots.report import timeline
 from soc_sim.plots.style import PALETTE
 from tests.plots.report.pages import plotted, point_at_longest_task
 from tests.studies import (
@@ -12,6 +13,7 @@ from tests.studies import (
     GAP,
     Broken,
     cloud_study,
+    hot_study,
     study,
     workload,
 )
@@ -30,7 +32,7 @@ def report(swept, tmp_path_factory):
 
 
 def test_the_tables_and_charts_show_the_comparison(view, swept, report):
-    page = view(report)
+    page = view(report, works="metrics")
     assert page.locator("#comparison tbody tr").count() == 4
     page.select_option("#metric", "makespan (µs)")
     table = swept.compare().query("metric == 'makespan' and scheduler == 'eft'")
@@ -46,7 +48,7 @@ def test_the_tables_and_charts_show_the_comparison(view, swept, report):
 
 
 def test_the_timeline_follows_the_choice_of_run_and_the_mouse(view, swept, report):
-    page = view(report)
+    page = view(report, works="timeline")
     before = plotted(page, "timeline", "data[0].base")
     run = "mean_gap=20-eft-seed1"
     page.select_option("#run", run)
@@ -148,14 +150,14 @@ def test_a_report_of_nothing_but_failures(view):
 
 
 def test_a_long_run_is_cut_and_can_still_be_seen_whole(view, monkeypatch):
-    monkeypatch.setattr(page_of_report, "MOST_TASKS", 4_000)
-    page = view(study(workload=workload(jobs=2_100), schedulers=["eft"], seeds=1))
-    expect(page.locator("#cut")).to_have_text("Shows the first 4,000 of this run's 4,200 tasks.")
+    monkeypatch.setattr(page_of_report, "MOST_TASKS", 3_100)
+    page = view(study(workload=workload(jobs=1_600), schedulers=["eft"], seeds=1))
+    expect(page.locator("#cut")).to_have_text("Shows the first 3,100 of this run's 3,200 tasks.")
     page.click("#everything")
     points = plotted(
         page, "timeline", "data.filter(t => t.mode == 'lines').flatMap(t => t.x).length"
     )
-    assert points == 3 * 4_000
+    assert points == 3 * 3_100
 
 
 def test_timelines_give_way_to_the_size_limit(swept, report, tmp_path, monkeypatch):
@@ -186,14 +188,16 @@ def test_only_the_report_imports_plotly():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_a_chips_strips_keep_their_peaks_and_zoom_with_the_lanes(view, long_and_hot):
-    run, page = long_and_hot.summary.iloc[0], view(long_and_hot)
+def test_a_chips_strips_keep_their_peaks_and_zoom_with_the_lanes(view, monkeypatch):
+    monkeypatch.setattr(timeline, "_MOST_PIECES", 50)
+    results = hot_study(100, schedulers=["eft"])
+    run, page = results.summary.iloc[0], view(results)
     page.click("#everything")
     page.wait_for_function(f"() => timeline.layout.xaxis.range[1] > {0.99 * run['makespan']}")
     for axis, peak in (("y2", 1000), ("y3", run["peak_power"]), ("y4", run["peak_temperature"])):
         lines = plotted(page, "timeline", f"data.filter(t => t.yaxis == '{axis}').map(t => t.y)")
         assert max(map(max, lines)) == pytest.approx(peak, rel=1e-4)
-        assert max(map(len, lines)) <= 6_000
+        assert max(map(len, lines)) <= 4 * 50
         assert page.locator(f"#timeline .subplot.x{axis} .js-line").count() == len(lines)
     shapes = plotted(page, "timeline", "layout.shapes.map(shape => shape.name)")
     assert {"throttled", "cap 5.5 W", "trip 45 °C", "trip 50 °C"} <= set(shapes)

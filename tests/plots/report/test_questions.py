@@ -54,14 +54,14 @@ def in_view(page, job):
     return start <= job["arrival"] and job["finish"] <= end
 
 
-def test_the_page_opens_on_the_best_scheduler(glance, report):
-    page = glance(report)
+def test_the_page_opens_on_the_best_scheduler(view, report):
+    page = view(report, works=None)
     expect(page.locator("#headline")).to_contain_text(f"{SECOND} has the lowest mean latency")
     assert page.locator("#run option:checked").inner_text().startswith(SECOND)
 
 
-def test_crashes_and_infeasible_points_are_told_apart(glance, report):
-    page = glance(report)
+def test_crashes_and_infeasible_points_are_told_apart(view, report):
+    page = view(report, works=None)
     for words in ("12 of 48 runs failed", "<i>broken</i> on purpose", "The baseline, Broken,"):
         expect(page.locator("#failed")).to_contain_text(words)
     expect(page.locator("#infeasible")).to_contain_text("12 of 48 runs were infeasible")
@@ -72,7 +72,7 @@ def test_crashes_and_infeasible_points_are_told_apart(glance, report):
 
 
 def test_the_slowest_jobs_and_missed_deadlines_are_a_click_away(view, results, report):
-    page, run = view(report), run_of(results, FIRST)
+    page, run = view(report, works="timeline"), run_of(results, FIRST)
     choose_run(page, run)
     jobs = jobs_of(results, FIRST).query("not warmup")
     slowest = jobs["latency"].nlargest(8)
@@ -96,7 +96,8 @@ def test_the_slowest_jobs_and_missed_deadlines_are_a_click_away(view, results, r
 
 
 def test_the_view_follows_a_job_to_other_schedulers_but_not_to_other_jobs(view, results, report):
-    page, slow, quick = view(report), jobs_of(results, FIRST), jobs_of(results, SECOND)
+    page = view(report, works="timeline")
+    slow, quick = jobs_of(results, FIRST), jobs_of(results, SECOND)
     job = (slow["latency"] / quick["latency"]).idxmax()
     for other in (run_of(results, FIRST, seed=1), run_of(results, FIRST, gap=900)):
         choose_run(page, run_of(results, SECOND))
@@ -112,7 +113,7 @@ def test_the_view_follows_a_job_to_other_schedulers_but_not_to_other_jobs(view, 
 
 
 def test_a_curve_can_be_read(view, results, report):
-    page = view(report)
+    page = view(report, works="metrics")
     assert page.locator("#curves .xtick").all_text_contents() == ["1", "2", "3"]
     first, second = page.locator("#curves .legendtext").all_text_contents()
     assert "_1_" in first

@@ -59,19 +59,19 @@ def report(searched):
     return searched.report()
 
 
-def search(limit):
+def search(limit, budget=15):
     return study(
         platform={"time_unit": "us", "pes": {"acc": {"area": 2}, "<i>cpu</i>": {"area": 3}}},
         workload={"apps": [{"name": "radar", "tasks": {"t": {"time": 10}}}], "jobs": 12},
         schedulers=["eft"],
         seeds=1,
         sweep={COUNT: {"from": 1, "to": 8}, CPUS: {"from": 0, "to": 4}},
-        sizing={"constraints": {"max_latency": limit}, "search": {"budget": 15}},
+        sizing={"constraints": {"max_latency": limit}, "search": {"budget": budget}},
     )
 
 
-def test_a_search_opens_on_its_best_design_and_admits_its_extent(glance, searched, report):
-    page = glance(report)
+def test_a_search_opens_on_its_best_design_and_admits_its_extent(view, searched, report):
+    page = view(report, works=None)
     (best,) = searched.designs[searched.designs["best"]].to_dict("records")
     name = f"acc PEs: {best[COUNT]}, <i>cpu</i> PEs: {best[CPUS]}"
     expect(page.locator("#answer")).to_contain_text(f"The best found is {name}, eft.")
@@ -79,8 +79,8 @@ def test_a_search_opens_on_its_best_design_and_admits_its_extent(glance, searche
     assert page.locator("#jobs option:checked").inner_text() == name
 
 
-def test_a_search_shows_every_design_against_the_objective(glance, searched, report):
-    page, designs = glance(report), searched.designs
+def test_a_search_shows_every_design_against_the_objective(view, searched, report):
+    page, designs = view(report, works=None), searched.designs
     dots, key = plotted(page, "curves", "data.filter(trace => trace.name)")
     assert (key["showlegend"], key["marker"]["symbol"]) == (True, "circle")
     assert dots["mode"] == "markers"
@@ -108,7 +108,9 @@ def test_the_answer_keeps_its_caveat():
 
 
 def test_a_search_that_finds_nothing_says_so(view):
-    expect(view(search(5)).locator("#answer")).to_contain_text("No design that was tried meets")
+    expect(view(search(5, budget=4)).locator("#answer")).to_contain_text(
+        "No design that was tried meets"
+    )
 
 
 def test_a_share_and_its_interval_stay_between_zero_and_one(view):

@@ -23,9 +23,9 @@ def test_a_window_cuts_a_ramp_where_it_crosses():
     assert (list(times), list(mean)) == ([5, 10, 10, 15], [35, 40, 40, 30])
 
 
-@pytest.mark.parametrize("study", ["hot", "long_and_hot"])
-def test_strips_show_the_peaks_and_the_limits_on_the_lanes_time_axis(study, request):
-    run = request.getfixturevalue(study).run("eft")
+@pytest.mark.parametrize("jobs", [8, 600])
+def test_strips_show_the_peaks_and_the_limits_on_the_lanes_time_axis(jobs):
+    run = hot_study(jobs, schedulers=["eft"]).run("eft")
     window = (0, run.summary["window_end"])
     _, clock, power, heat = run.plot_timeline(window=window).axes
     peaks = (1000, run.summary["peak_power"], run.summary["peak_temperature"])

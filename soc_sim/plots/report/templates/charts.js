@@ -38,10 +38,11 @@ const wrapped = (title) => (isNarrow() ? title.replace(/(.{20,}?) (?=.{8})/g, "$
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-const digits = (value, most = 4) =>
-  value.toLocaleString("en", Math.abs(value) >= 10 ** most
-    ? { maximumFractionDigits: 0 }
-    : { maximumSignificantDigits: most });
+// A format is slow to make, and a timeline's hovers hold thousands of numbers.
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const SIGNIFICANT = Object.fromEntries([3, 4, 8].map((most) =>
+  [most, new Intl.NumberFormat("en", { maximumSignificantDigits: most })]));
+const digits = (value, most = 4) => (Math.abs(value) >= 10 ** most ? WHOLE : SIGNIFICANT[most]).format(value);
 
 const namedAxis = (names) => ({
   ...AXIS,
