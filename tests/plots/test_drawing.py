@@ -88,7 +88,7 @@ def test_what_cannot_be_drawn_is_explained(plain, untraced):
         study(schedulers=[Broken]).plot_metric("mean_jet")
 
 
-def test_one_new_file_is_a_new_figure(plain, tmp_path, monkeypatch):
+def test_one_new_file_is_a_new_figure(untraced, tmp_path, monkeypatch):
     (tmp_path / "run_count.py").write_text(
         "from matplotlib.figure import Figure\n"
         "def draw(results):\n"
@@ -96,8 +96,8 @@ def test_one_new_file_is_a_new_figure(plain, tmp_path, monkeypatch):
     )
     monkeypatch.setattr(figures, "__path__", [str(tmp_path)])
     try:
-        assert words(plain.plot_metric("run_count")) == "6 runs"
-        assert "figures/run_count.png" in dict(drawing.usual_figures(plain))
+        assert words(untraced.plot_metric("run_count")) == "2 runs"
+        assert "figures/run_count.png" in dict(drawing.usual_figures(untraced))
     finally:
         sys.modules.pop("soc_sim.plots.figures.run_count", None)
 

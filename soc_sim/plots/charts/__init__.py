@@ -1,1 +1,1 @@
-"""Figures of metrics across runs."""
+"""What the named figures are built from, and the curves of any metric or training."""

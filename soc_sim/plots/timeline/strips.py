@@ -19,7 +19,7 @@ _MOST_CLOCKS = 4
 THROTTLED = {"throttled at times": "#fdeeee", "throttled": "#f8d3d3"}
 """The shade of a time that is throttled in part, and of one that is throttled throughout."""
 
-MOST_PIECES = 500
+_MOST_PIECES = 500
 RANGE_COLOUR = "#b8b8b8"
 RANGE = "lowest to highest, around the mean"
 # In inches.
@@ -143,7 +143,7 @@ def draw_strips(placed: Sequence[tuple[Axes, Strip]], window: Window) -> dict[st
     key: dict[str, Artist] = {}
     reached: dict[tuple[str, str], list[float]] = {}
     for axes, strip in placed:
-        times, low, mean, high = strip.signal.envelope(window, MOST_PIECES)
+        times, low, mean, high = strip.signal.envelope(window, _MOST_PIECES)
         axes.plot(times, mean, color=INK, linewidth=0.7, gid="signal", zorder=3)
         if (low < high).any():
             axes.fill_between(times, low, high, color=RANGE_COLOUR, lw=0, gid="range", zorder=2)
@@ -158,7 +158,7 @@ def draw_strips(placed: Sequence[tuple[Axes, Strip]], window: Window) -> dict[st
 
 def _shade_throttled(axes: Axes, strip: Strip, window: Window) -> dict[str, Artist]:
     key: dict[str, Artist] = {}
-    for name, spans in throttled_spans(strip.throttled.envelope(window, MOST_PIECES)).items():
+    for name, spans in throttled_spans(strip.throttled.envelope(window, _MOST_PIECES)).items():
         if len(spans):
             bars = [(start, finish - start) for start, finish in spans]
             # The outline keeps the shortest span visible.

@@ -11,7 +11,6 @@ from tests.studies import (
     POWERED,
     cloud_study,
     hot_platform,
-    hot_study,
     platform,
     powered_study,
     study,
@@ -87,12 +86,11 @@ def test_every_kind_of_chip_shows_its_energy_and_its_peak(chip, length):
     assert peak == pytest.approx(run["peak_power"])
 
 
-def test_the_quick_power_of_a_governed_chip_is_that_of_the_whole_trace(monkeypatch):
+def test_the_quick_power_of_a_governed_chip_is_that_of_the_whole_trace(hot, monkeypatch):
     monkeypatch.setattr(power, "_QUICK_TASKS", 21)
-    results = hot_study()
-    quick = drawing.draw(results, "power", quick=True)
-    whole = results.plot_metric("power", window=quick.axes[0].get_xlim())
-    assert areas(quick.axes[1]) == pytest.approx(areas(whole.axes[1]))
+    (quick,) = drawing.draw(hot, "power", quick=True).axes
+    (whole,) = hot.plot_metric("power", window=quick.get_xlim()).axes
+    assert areas(quick) == pytest.approx(areas(whole))
 
 
 @pytest.mark.parametrize(("fluid", "count"), [(False, 2), (True, 30)])

@@ -103,7 +103,7 @@ def test_the_answer_keeps_its_caveat():
     # The pooled mean lies between those of the short and the long jobs.
     sizing = {"minimise": "mean_jet", "constraints": {"mean_latency": 9}}
     flow = workload(arrivals=RARE)
-    page = study(schedulers=["eft"], workload=flow, seeds=10, sizing=sizing).report()
+    page = study(schedulers=["eft"], workload=flow, seeds=10, sizing=sizing, trace=False).report()
     assert "The best is eft, but long breaks mean_latency." in page.read_text("utf-8")
 
 
@@ -117,7 +117,12 @@ def test_a_share_and_its_interval_stay_between_zero_and_one(view):
     flow = workload(apps=[{"app": chain("short"), "deadline": 8}], jobs=10)
     sizing = {"minimise": "mean_jet", "constraints": {"miss_rate": 0.5}}
     results = study(
-        workload=flow, schedulers=["eft"], seeds=2, sweep={GAP: [4, 6, 30]}, sizing=sizing
+        workload=flow,
+        schedulers=["eft"],
+        seeds=2,
+        sweep={GAP: [4, 6, 30]},
+        sizing=sizing,
+        trace=False,
     )
     assert results.compare().query("metric == 'miss_rate'").eval("mean + ci95").max() > 1
     page = view(results)

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from soc_sim.plots.timeline.strips import MOST_PIECES, Signal
+from soc_sim.plots.timeline import strips
+from soc_sim.plots.timeline.strips import Signal
 from tests.plots.artists import drawn, spans, words
 from tests.studies import hot_platform, hot_study
 
@@ -23,8 +24,9 @@ def test_a_window_cuts_a_ramp_where_it_crosses():
     assert (list(times), list(mean)) == ([5, 10, 10, 15], [35, 40, 40, 30])
 
 
-@pytest.mark.parametrize("jobs", [8, 600])
-def test_strips_show_the_peaks_and_the_limits_on_the_lanes_time_axis(jobs):
+@pytest.mark.parametrize(("jobs", "pieces"), [(8, 500), (30, 10)])
+def test_strips_show_the_peaks_and_the_limits_on_the_lanes_time_axis(jobs, pieces, monkeypatch):
+    monkeypatch.setattr(strips, "_MOST_PIECES", pieces)
     run = hot_study(jobs, schedulers=["eft"]).run("eft")
     window = (0, run.summary["window_end"])
     _, clock, power, heat = run.plot_timeline(window=window).axes
@@ -33,8 +35,9 @@ def test_strips_show_the_peaks_and_the_limits_on_the_lanes_time_axis(jobs):
         (line,) = drawn(axes, "signal")
         bands = [band.get_paths()[0].vertices[:, 1].max() for band in drawn(axes, "range")]
         assert max([*line.get_ydata(), *bands]) == pytest.approx(peak)
+        assert bool(bands) == (pieces == 10)
         assert peak < axes.get_ylim()[1]
-        assert len(line.get_xdata()) <= 2 * MOST_PIECES
+        assert len(line.get_xdata()) <= 2 * pieces
         assert axes.get_xlim() == window
     assert [line.get_ydata()[0] for line in drawn(power, "limit")] == [5.5]
     assert "trip 45 °C, trip 50 °C" in words(heat.figure)
