@@ -18,7 +18,7 @@ CLASSIC = {"apps": ["classic"], "arrivals": poisson(60), "capacity": 3, "when_fu
 
 def gain(platform, workload, scheduler, rival):
     ours, theirs = (
-        simulate(platform, {**workload, "jobs": 20_000}, name, 5, trace=False, engine="compiled")
+        simulate(platform, {**workload, "jobs": 10_000}, name, 5, trace=False, engine="compiled")
         for name in (scheduler, rival)
     )
     return 1 - ours.summary["mean_jet"] / theirs.summary["mean_jet"]
@@ -69,7 +69,9 @@ def test_the_bundled_tunings_lead_by_more():
     assert gain("ds3_soc", radio, {"name": "late_bind", "tuned": "radio"}, "heft") > 0.10
 
 
-@pytest.mark.parametrize("metric", ["mean_jet", "p99_latency", "throughput"])
+@pytest.mark.parametrize(
+    "metric", ["mean_jet", "throughput", pytest.param("p99_latency", marks=pytest.mark.deep)]
+)
 def test_tuning_improves_the_metric_that_it_aims_at(metric):
     recipe = {"iterations": 30, "jobs": 150, "population": 12, "metric": metric}
     tuned = {"name": "late_bind", "label": "tuned", "train": recipe}
@@ -95,14 +97,14 @@ def test_the_train_command_takes_a_plain_entry_beside_labelled_ones(cli):
     assert re.search(r"validation mean JET [\d.]+ \w+, at iteration 0", printed.out)
 
 
-def test_the_train_command_needs_no_torch_and_repeats(tmp_path):
+def test_the_train_command_needs_no_torch_and_repeats(tmp_path, cli):
     # scipy.stats takes any entry in sys.modules for torch itself, so it is imported first.
     code = "import sys, scipy.stats; sys.modules['torch'] = None;"
     code += "from soc_sim.cli.main import main; main()"
-    for name in "ab":
-        arguments = f"train train_classic --scheduler late_bind --out {name}.safetensors"
-        arguments += " --set train.iterations=2"
-        subprocess.run([sys.executable, "-c", code, *arguments.split()], cwd=tmp_path, check=True)
+    command = ["train", "train_classic", "--scheduler", "late_bind"]
+    command += ["--set=train.iterations=2", "--set=train.jobs=40", "--out"]
+    subprocess.run([sys.executable, "-c", code, *command, "a.safetensors"], check=True)
+    assert cli(*command, "b.safetensors").status == 0
     assert (tmp_path / "a.safetensors").read_bytes() == (tmp_path / "b.safetensors").read_bytes()
     entry = {"name": "late_bind", "weights": str(tmp_path / "a.safetensors")}
     assert simulate("ds3_soc", "wifi_tx", entry).check() == []

@@ -85,9 +85,9 @@ def test_anneals_plans_are_legal_and_run_as_forecast(system, duplicate):
 
 
 @settings(max_examples=40)
-@given(systems())
-def test_no_result_is_below_its_bound(system):
-    for scheduler in [*HEURISTICS, {"name": "anneal", "moves": 1000}]:
+@given(systems(), st.sampled_from(HEURISTICS))
+def test_no_result_is_below_its_bound(system, heuristic):
+    for scheduler in [heuristic, {"name": "anneal", "moves": 1000}]:
         summary = simulate(*system, scheduler, trace=False).summary
         assert summary["mean_jet"] >= summary["jet_bound"] * (1 - 1e-9)
         assert summary["makespan"] >= summary["makespan_bound"] * (1 - 1e-9)

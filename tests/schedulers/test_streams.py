@@ -33,20 +33,21 @@ def test_a_search_gets_the_finish_that_it_timed_among_the_gaps(system):
     assert simulate(*system, {"name": "optimal", "limit": 0.01}).check() == []
 
 
-def test_on_a_busy_cloud_the_searches_count_its_load():
-    paper = {"name": "mopso", "iterations": 20, "preset": "paper", "label": "paper"}
-    trained = {"name": "mhdnnl", "train": {"iterations": 40}}
+@pytest.mark.parametrize(
+    ("anneal", "iterations", "seeds"),
+    [({"moves": 5000}, 15, [1]), pytest.param({}, 40, 3, marks=pytest.mark.deep)],
+)
+def test_on_a_busy_cloud_the_searches_count_its_load(anneal, iterations, seeds):
     schedulers = [
         "eft",
         "round_robin",
-        "anneal",
+        {"name": "anneal", **anneal},
         {"name": "mopso", "iterations": 20},
-        trained,
-        paper,
+        {"name": "mhdnnl", "train": {"iterations": iterations}},
+        {"name": "mopso", "iterations": 20, "preset": "paper", "label": "paper"},
     ]
-    results = soc_sim.run(
-        FAULTS / "busy_cloud.yaml", overrides={"schedulers": schedulers}, workers=1
-    )
+    overrides = {"schedulers": schedulers, "seeds": seeds}
+    results = soc_sim.run(FAULTS / "busy_cloud.yaml", overrides=overrides, workers=1)
     cost = results.summary.groupby("scheduler")["cost"].mean()
     assert cost["anneal"] <= cost["eft"]
     assert max(cost["mopso"], cost["mhdnnl"]) < cost["round_robin"] < cost["paper"]

@@ -14,6 +14,9 @@ from tests.builders import (
     worked_example,
 )
 
+# They give the same schedules, and the compiled one gives these long runs many times sooner.
+ENGINES = ["compiled", pytest.param("simpy", marks=pytest.mark.deep)]
+
 
 @pytest.mark.parametrize(
     ("example", "scheduler", "makespan"),
@@ -54,18 +57,20 @@ def test_deft_appends_where_heft_fills_a_gap():
 
 
 @pytest.mark.parametrize("load", [0.5, 0.7])
-def test_one_pe_matches_m_d_1(load):
+@pytest.mark.parametrize("engine", ENGINES)
+def test_one_pe_matches_m_d_1(load, engine):
     workload = {"apps": [one_task(1)], "arrivals": poisson(1 / load), "jobs": 60_000}
-    summary = simulate(cpus(), workload, "eft", trace=False).summary
+    summary = simulate(cpus(), workload, "eft", trace=False, engine=engine).summary
     assert summary["mean_latency"] == pytest.approx(1 + load / (2 * (1 - load)), rel=0.03)
     assert summary["utilisation"] == pytest.approx(load, rel=0.02)
     assert not summary["overloaded"]
 
 
-def test_one_noisy_pe_matches_m_g_1():
+@pytest.mark.parametrize("engine", ENGINES)
+def test_one_noisy_pe_matches_m_g_1(engine):
     load, cv = 0.5, 0.8
     workload = {"apps": [one_task(1)], "arrivals": poisson(2), "jobs": 60_000, "noise": {"cv": cv}}
-    summary = simulate(cpus(), workload, "random", trace=False).summary
+    summary = simulate(cpus(), workload, "random", trace=False, engine=engine).summary
     expected = 1 + load * (1 + cv**2) / (2 * (1 - load))
     assert summary["mean_latency"] == pytest.approx(expected, rel=0.03)
 

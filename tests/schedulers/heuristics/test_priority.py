@@ -1,5 +1,8 @@
 """Fixed priorities without pre-emption: by hand, and against queueing theory."""
 
+from collections import deque
+from heapq import heappop, heappush
+
 import pytest
 
 from soc_sim import Assign, TaskReady, simulate
@@ -59,9 +62,11 @@ def test_it_takes_over_a_fork_whose_pe_is_busy():
     assert finishes == [2, 6]
 
 
-def test_waits_on_one_pe_match_cobhams_formula():
-    # Cobham (1954): class k waits R / ((1 - load above k) (1 - load down to k)) on average.
-    classes = {"high": (0.2, 1, 0), "mid": (0.1, 2, 0.3), "low": (0.05, 3, 0)}
+# From the most urgent down: the rate of arrivals, the run time and its noise.
+CLASSES = {"high": (0.2, 1, 0), "mid": (0.1, 2, 0.3), "low": (0.05, 3, 0)}
+
+
+def classes_on_one_pe(jobs, **options):
     apps = [
         {
             "name": name,
@@ -69,13 +74,36 @@ def test_waits_on_one_pe_match_cobhams_formula():
             "arrivals": poisson(1 / rate),
             "priority": -rank,
         }
-        for rank, (name, (rate, time, cv)) in enumerate(classes.items())
+        for rank, (name, (rate, time, cv)) in enumerate(CLASSES.items())
     ]
-    run = simulate(cpus(), {"apps": apps, "jobs": 200_000}, "priority", trace=False)
-    latency = run.apps.set_index("app").mean_latency
-    residual = sum(rate * time**2 * (1 + cv**2) for rate, time, cv in classes.values()) / 2
+    return simulate(cpus(), {"apps": apps, "jobs": jobs}, "priority", **options)
+
+
+def test_one_pe_is_a_priority_queue_without_pre_emption():
+    run = classes_on_one_pe(2000)
+    tasks = run.tasks.set_index("job")
+    to_come = deque(run.jobs.sort_values("arrival").itertuples())
+    waiting, now, starts = [], 0, {}
+    while to_come or waiting:
+        if not waiting:
+            now = max(now, to_come[0].arrival)
+        while to_come and to_come[0].arrival <= now:
+            job = to_come.popleft()
+            heappush(waiting, (list(CLASSES).index(job.app), job.job))
+        _, number = heappop(waiting)
+        starts[number] = now
+        now = tasks.finish[number]
+    assert starts == tasks.start.to_dict()
+    assert list(starts) != sorted(starts)
+
+
+@pytest.mark.deep
+def test_waits_on_one_pe_match_cobhams_formula():
+    # Cobham (1954): class k waits R / ((1 - load above k) (1 - load down to k)) on average.
+    latency = classes_on_one_pe(200_000, trace=False).apps.set_index("app").mean_latency
+    residual = sum(rate * time**2 * (1 + cv**2) for rate, time, cv in CLASSES.values()) / 2
     above = 0
-    for name, (rate, time, _) in classes.items():
+    for name, (rate, time, _) in CLASSES.items():
         wait = residual / ((1 - above) * (1 - above - rate * time))
         assert latency[name] - time == pytest.approx(wait, rel=0.03)
         above += rate * time

@@ -54,10 +54,12 @@ def test_a_margin_is_a_share():
         simulate(CHIP, one_task(30, deadline=99), {"name": "slack_dvfs", "margin": 20})
 
 
-def test_it_saves_energy_on_the_radio_mix():
+@pytest.mark.parametrize("seeds", [1, pytest.param(3, marks=pytest.mark.deep)])
+def test_it_saves_energy_on_the_radio_mix(seeds):
     experiment = yaml.safe_load(bundled("experiment")["governors"].read_text())
     del experiment["sweep"]["case"]["powersave"], experiment["sweep"]["case"]["1000 MHz"]
-    summary = soc_sim.run(experiment, overrides={"workload.jobs": 200, "trace": False}).summary
+    overrides = {"workload.jobs": 200, "seeds": seeds, "trace": False}
+    summary = soc_sim.run(experiment, overrides=overrides, workers=1).summary
     means = summary.groupby("case")[["energy", "miss_rate"]].mean()
     assert means.miss_rate["scheduler"] <= 0.01
     assert means.energy["scheduler"] < means.energy["ondemand"]

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from concurrent.futures import Future
 from contextlib import closing
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from soc_sim import InputWarning, simulate
 from soc_sim.api import scenario_of
 from soc_sim.model.fields import SEED_LIMIT
+from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.learned.agents.decima import Decima
 from soc_sim.schedulers.learned.agents.masa import Masa, completion_rewards
 from soc_sim.schedulers.learned.agents.scarl import Scarl
@@ -18,14 +20,14 @@ from soc_sim.schedulers.learned.agents.socrates import (
     Socrates,
     clock_returns,
 )
-from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.schedulers.learned.policy import Step
+from soc_sim.schedulers.learned.training import ppo
 from soc_sim.schedulers.learned.training.episodes import Episode, EpisodeConfig, roll_out
 from soc_sim.schedulers.learned.training.ppo import RolloutBuffer, losses
 from tests.builders import cpus, poisson
 
 LEARNERS = [Masa, Decima, Socrates, Scarl]
-TWO_PES = {"pes": {"a": {}, "b": {}}}
+LINKED_PES = {"pes": {"a": {}, "b": {}}, "interconnect": {"bandwidth": 1}}
 CLASSIC = "classic_soc", {"apps": ["classic"], "arrivals": poisson(40), "jobs": 9, "capacity": 3}
 
 
@@ -44,6 +46,27 @@ def mapping_problem():
     return {"tasks": tasks}, 6
 
 
+VARIANTS = [
+    ("masa", order_problem(9), {"rda": False}),
+    ("masa", order_problem(9), {"shared_arrivals": 1}),
+    ("masa", order_problem(9), {"asynchronous": True, "agents": 2}),
+    ("socrates", mapping_problem(), {"preset": "plain"}),
+]
+
+
+class InThisProcess:
+    """In place of the agents' processes, each of which would import torch."""
+
+    def __init__(self, agents): ...
+
+    def submit(self, function, *arguments):
+        future = Future()
+        future.set_result(function(*arguments))
+        return future
+
+    def shutdown(self, kill_workers): ...
+
+
 def trainer_of(learner, system=CLASSIC, **recipe):
     recipe = learner.recipe.model_validate({"episodes": 4, "validation_episodes": 2, **recipe})
     return learner.trainer(recipe, [scenario_of(*system)])
@@ -53,32 +76,49 @@ def trainer_of(learner, system=CLASSIC, **recipe):
     ("name", "problem", "more"),
     [
         ("masa", order_problem(9), {}),
-        ("masa", order_problem(9), {"rda": False}),
-        ("masa", order_problem(9), {"shared_arrivals": 1}),
-        ("masa", order_problem(9), {"asynchronous": True, "agents": 2}),
         ("decima", order_problem(9), {}),
         ("socrates", mapping_problem(), {}),
-        ("socrates", mapping_problem(), {"preset": "plain"}),
         ("scarl", mapping_problem(), {}),
+        *(
+            pytest.param(name, problem, more, marks=pytest.mark.deep)
+            for name, problem, more in VARIANTS
+        ),
     ],
 )
 def test_each_learner_finds_the_known_best_policy_from_a_wrong_start(name, problem, more):
     app, best = problem
-    platform = {**TWO_PES, "interconnect": {"bandwidth": 1}}
 
     def makespan(seed, iterations):
         recipe = {"seed": seed, "iterations": iterations, "episodes": 16, "validation_episodes": 1}
-        return simulate(platform, app, {"name": name, "train": recipe | more}).summary["makespan"]
+        return simulate(LINKED_PES, app, {"name": name, "train": recipe | more}).summary["makespan"]
 
     unlucky = next(seed for seed in range(20) if makespan(seed, 0) > best)
     assert makespan(unlucky, 15) == best
+
+
+@pytest.mark.parametrize(("name", "problem", "more"), VARIANTS)
+def test_each_variant_leans_towards_the_best_policy(name, problem, more, monkeypatch):
+    monkeypatch.setattr(ppo, "ProcessPoolExecutor", InThisProcess)
+    app, best = problem
+    trainer = trainer_of(BUNDLED[name].load(), (LINKED_PES, app), episodes=16, **more)
+
+    def share_of_best():
+        configs = trainer.curriculum.validation() * 50
+        episodes = roll_out(trainer.network, configs, np.random.default_rng(0))
+        return np.mean([episode.jets() == best for episode in episodes])
+
+    before = share_of_best()
+    with closing(trainer):
+        for iteration in range(3):
+            trainer.step(iteration)
+    assert share_of_best() > before + 0.2
 
 
 def test_one_asynchronous_agent_learns_what_a_synchronous_one_does():
     scenarios = [scenario_of("classic_soc", {"apps": ["classic"]})]
     recipe = Masa.recipe(episodes=8, epochs=3, decay=False, learning_rate=1e-3)
     here, there = (Masa.trainer(recipe, scenarios) for _ in range(2))
-    with closing(there), one_thread():
+    with closing(there):
         for seed in range(2):
             buffer = here.collect(np.random.default_rng(seed).spawn(1)[0], 0, recipe.episodes)
             for _ in buffer.gradients(0):
@@ -136,7 +176,8 @@ def test_socrates_judges_an_episode_against_the_others_on_its_arrivals():
 
 
 def test_a_brief_imitation_teaches_socrates_to_use_the_accelerators():
-    recipe = {"iterations": 12, "imitation": 1, "episodes": 8, "validation_episodes": 1}
+    recipe = {"iterations": 12, "imitation": 1, "episodes": 4, "minibatches": 4}
+    recipe["validation_episodes"] = 1
     met, learned = (
         simulate("ds3_soc", "wifi_rx", scheduler).summary["makespan"]
         for scheduler in ("met", {"name": "socrates", "train": recipe})

@@ -21,11 +21,22 @@ from tests.builders import RADIO_OPTIMA, cpus, poisson
 BRIEF = {"iterations": 6, "validate_every": 2, "episodes": 4, "validation_episodes": 2}
 # As the guide to learning gives it.
 SLOWER_MASA = {"minibatches": 4, "learning_rate": 3e-3, "iterations": 160}
-OPTIONS = [f"--set=train.{key}={value}" for key, value in BRIEF.items()]
+ONE_STREAM = {
+    "platform": "classic_soc",
+    "workload": {
+        "apps": [{"random_dag": {"tasks": 4, "shape": 2}}],
+        "arrivals": poisson(60),
+        "jobs": 5,
+        "capacity": 3,
+    },
+}
 
 
-def train(cli, out, *more, name="masa"):
-    return cli("train", "train_classic", "--scheduler", name, "--out", out, *OPTIONS, *more)
+def train(cli, out, *more):
+    recipe = {**BRIEF, "minibatches": 2, "episode_time": 200}
+    experiment = {**ONE_STREAM, "schedulers": [{"name": "masa", "train": recipe}]}
+    Path("e.yaml").write_text(json.dumps(experiment))
+    return cli("train", "e.yaml", "--scheduler", "masa", "--out", out, *more)
 
 
 def stream(apps, gap, jobs):
@@ -64,13 +75,15 @@ def test_training_repeats_exactly_even_across_an_interrupt(cli, monkeypatch):
     assert Path("whole.safetensors").read_bytes() != Path("resumed.safetensors").read_bytes()
 
 
-def test_an_experiment_trains_for_each_point_and_caches(cli, monkeypatch, with_figures):
+def test_an_experiment_trains_for_each_point_and_caches(cli, monkeypatch):
+    recipe = {**BRIEF, "iterations": 1}
     schedulers = [
-        {"name": "scarl", "train": BRIEF},
-        {"name": "scarl", "label": "once", "train": {**BRIEF, "across": "all"}},
+        {"name": "scarl", "train": recipe},
+        {"name": "scarl", "label": "once", "train": {**recipe, "across": "all"}},
     ]
-    experiment = {"platform": "classic_soc", "workload": stream(["classic"], 50, 5)}
-    experiment |= {"schedulers": schedulers, "sweep": {"workload.capacity": [1, 2]}}
+    workload = {**ONE_STREAM["workload"], "when_full": "pause"}
+    experiment = {**ONE_STREAM, "workload": workload, "schedulers": schedulers}
+    experiment["sweep"] = {"workload.capacity": [1, 2]}
     first = soc_sim.run(experiment, "out", workers=1).summary
     assert [text.split("capacity ")[1] for text in first.trained_on[:2]] == [
         "1 (pause); 3 PEs",
