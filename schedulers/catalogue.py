@@ -32,40 +32,37 @@ class Entry(NamedTuple):
 BUNDLED = MappingProxyType(
     {
         "random": Entry(
-            "heuristics.ready_rules:Random", "any resource that can run the task", None, BOTH, True
+            "heuristics.ready_rules:Random",
+            "any resource that can run the task",
+            serves=BOTH,
+            seeded=True,
         ),
         "round_robin": Entry(
-            "heuristics.ready_rules:RoundRobin", "the resources in turn", None, BOTH
+            "heuristics.ready_rules:RoundRobin", "the resources in turn", serves=BOTH
         ),
         "met": Entry(
-            "heuristics.ready_rules:MinimumExecutionTime", "minimum execution time", None, BOTH
+            "heuristics.ready_rules:MinimumExecutionTime", "minimum execution time", serves=BOTH
         ),
         "eft": Entry(
             "heuristics.ready_rules:EarliestFinishTime",
             "earliest finish, tasks in order",
-            None,
-            BOTH,
+            serves=BOTH,
         ),
         "etf": Entry(
             "heuristics.ready_rules:EarliestTaskFirst",
             "the (task, resource) pair that finishes first",
-            None,
-            BOTH,
+            serves=BOTH,
         ),
         "max_min": Entry(
-            "heuristics.all_pairs:MaxMin", "the task whose earliest finish is latest", None, BOTH
+            "heuristics.all_pairs:MaxMin", "the task whose earliest finish is latest", serves=BOTH
         ),
         "sufferage": Entry(
-            "heuristics.all_pairs:Sufferage",
-            "the task that would lose most elsewhere",
-            None,
-            BOTH,
+            "heuristics.all_pairs:Sufferage", "the task that would lose most elsewhere", serves=BOTH
         ),
         "olb": Entry(
             "heuristics.ready_rules:OpportunisticLoadBalancing",
             "the resource that is free first",
-            None,
-            BOTH,
+            serves=BOTH,
         ),
         "heft": Entry("heuristics.heft:Heft", "plans each job by upward rank, filling gaps"),
         "heft_rt": Entry(
@@ -103,40 +100,39 @@ BUNDLED = MappingProxyType(
         ),
         "ready_deft": Entry("heuristics.deft:ReadyDeft", "MASA's mapper on ready tasks, unlearned"),
         "masa": Entry(
-            "learned.agents.masa:Masa", "learned order, with attention, over DEFT", "learn"
+            "learned.agents.masa:Masa", "learned order, with attention, over DEFT", extra="learn"
         ),
         "decima": Entry(
-            "learned.agents.decima:Decima", "learned order over earliest finish", "learn"
+            "learned.agents.decima:Decima", "learned order over earliest finish", extra="learn"
         ),
         "socrates": Entry(
-            "learned.agents.socrates:Socrates", "a flat network picks each PE", "learn"
+            "learned.agents.socrates:Socrates", "a flat network picks each PE", extra="learn"
         ),
         "scarl": Entry(
-            "learned.agents.scarl:Scarl", "attention picks each task and its PE", "learn"
+            "learned.agents.scarl:Scarl", "attention picks each task and its PE", extra="learn"
         ),
         "mhdnnl": Entry(
             "learned.mhdnnl:Mhdnnl",
             "the best of eight networks' plans for a batch",
-            "learn",
-            ("clusters",),
+            extra="learn",
+            serves=("clusters",),
         ),
         "mopso": Entry(
-            "search.mopso:Mopso",
-            "a particle swarm on latency and energy",
-            None,
-            BOTH,
-            True,
+            "search.mopso:Mopso", "a particle swarm on latency and energy", serves=BOTH, seeded=True
         ),
         "anneal": Entry(
-            "search.anneal.scheduler:Anneal", "re-plans by simulated annealing", None, BOTH, True
+            "search.anneal.scheduler:Anneal",
+            "re-plans by simulated annealing",
+            serves=BOTH,
+            seeded=True,
         ),
         "rollout": Entry("search.rollout:Rollout", "tries each PE on a fork, under a base rule"),
         "optimal": Entry(
             "search.optimal:Optimal",
             "exact search, with a proof or a gap",
-            "exact",
-            BOTH,
-            True,
+            extra="exact",
+            serves=BOTH,
+            seeded=True,
         ),
     }
 )

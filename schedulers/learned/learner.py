@@ -127,10 +127,8 @@ class Learner(Trainable):
             )
             best, curve = _resume(training, trainer, logs / _CHECKPOINT)
             if not curve:
-                best = _as_stored(trainer)
-                curve = [
-                    {"iteration": 0, "tasks": 0, "seconds": 0, "validation": trainer.validate()}
-                ]
+                best, untrained = _as_stored(trainer), trainer.validate()
+                curve = [{"iteration": 0, "tasks": 0, "seconds": 0, "validation": untrained}]
             with SummaryWriter(logs / "tensorboard", purge_step=len(curve)) as tensorboard:
                 on_step(curve[-1])
                 while len(curve) <= recipe.iterations:

@@ -1,1 +1,1 @@
-"""Training: episodes, their rollouts, the PPO update, and the loop that keeps checkpoints."""
+"""Training a policy: its recipe, its episodes, its teachers and the PPO update."""

@@ -255,17 +255,16 @@ def _release(p: Problem, plan: Plan, s: _Scratch, task: int) -> tuple[int, int]:
 @inlined
 def _toggle_duplicate(p: Problem, plan: Plan, s: _Scratch, task: int) -> tuple[int, int]:
     """Drops an extra copy, or adds one and perhaps brings a child to it."""
-    duplicates, place, pe = plan.duplicates, s.places[task], _some_pe(p, plan, s, task)
+    place, pe = s.places[task], _some_pe(p, plan, s, task)
+    first, second = plan.duplicates[task, 0], plan.duplicates[task, 1]
     outputs = p.first_output[task + 1] - p.first_output[task]
-    if duplicates[task, 0] != NONE and (
-        _below(s, 2) or pe in (duplicates[task, 0], duplicates[task, 1])
-    ):
-        if duplicates[task, 1] == NONE or _below(s, 2):
-            duplicates[task, 0] = duplicates[task, 1]
-        duplicates[task, 1] = NONE
+    if first != NONE and (_below(s, 2) or pe in (first, second)):
+        if second == NONE or _below(s, 2):
+            plan.duplicates[task, 0] = second
+        plan.duplicates[task, 1] = NONE
     elif outputs and pe != plan.pes[task]:
         plan.pins[task] = plan.pes[task]
-        duplicates[task, 0 if duplicates[task, 0] == NONE else 1] = pe
+        plan.duplicates[task, 0 if first == NONE else 1] = pe
         child = p.children[p.first_output[task] + _below(s, outputs)]
         if _below(s, 2) and p.times[child, pe] < math.inf:
             plan.pins[child] = pe
