@@ -5,7 +5,8 @@ import random
 import pytest
 
 import soc_sim
-from benchmarks.equivalence import RULES, differences, random_system
+from benchmarks.equivalence import RULES, differences
+from benchmarks.scenarios import random_system
 from soc_sim import InputError, simulate
 from soc_sim.plots.figures import decision_time
 from soc_sim.schedulers.heuristics.heft import Heft

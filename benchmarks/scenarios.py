@@ -1,0 +1,121 @@
+"""Small random systems. They use nothing of soc_sim, so any release can be given them."""
+
+import random
+from typing import Any
+
+System = tuple[dict[str, Any], dict[str, Any]]
+
+TIMES = [0, 0, 1, 1, 2, 3, 5, 0.1, 0.3, 7.7, 40]
+MHZ = [300, 700, 1000]
+
+
+def random_app(rng: random.Random, name: str, types: list[str]) -> dict[str, Any]:
+    tasks: dict[str, Any] = {}
+    for number in range(rng.randint(1, 9)):
+        parents = rng.sample(list(tasks), min(len(tasks), rng.randint(0, 3)))
+        able = rng.sample(types, rng.randint(1, len(types)))
+        tasks[f"t{number}"] = {
+            "time": {kind: rng.choice(TIMES) for kind in able} if rng.random() < 0.8 else 2,
+            "after": {parent: rng.choice([0, 1, 4, 20]) for parent in parents},
+            "noise": rng.choice([None] * 15 + [{"cv": 1}]),
+            "count": rng.choice([None] * 15 + [2]),
+        }
+    shuffled = dict(rng.sample(list(tasks.items()), len(tasks)))
+    return {"name": name, "tasks": shuffled, "deadline": rng.choice([None, 9])}
+
+
+def random_type(rng: random.Random, count: int) -> dict[str, Any]:
+    levels = [{"mhz": 300, "volts": 0.9}, {"mhz": 1000, "volts": 1.2}]
+    kind = {"count": count, "speed": rng.choice([1, 3]), "power": {"busy": 1.7, "idle": 0.1}}
+    if rng.random() < 0.3:
+        kind |= {"levels": levels, "governor": rng.choice(["powersave", 1000]), "per_clock": 3}
+    if rng.random() < 0.1:
+        kind |= {"levels": [levels[0], {**levels[1], "active": [2, 3.1, 3.5]}], "per_clock": 3}
+    return kind
+
+
+def random_system(rng: random.Random, jobs: int) -> System:
+    """Full of ties and zero times, with every feature that the compiled engine covers."""
+    counts = rng.choice([{"a": 1}, {"a": 2, "b": 1, "c": 1}, {"a": 8, "b": 6, "c": 3}])
+    pes = {kind: random_type(rng, count) for kind, count in counts.items()}
+    net = {
+        "bandwidth": rng.choice([1, 3]),
+        "latency": rng.choice([0, 0.5]),
+        "round_down": rng.random() < 0.3,
+    }
+    links = [{"from": "a", "to": "b", "bandwidth": 0.5}] * ("b" in counts)
+    apps = [{"app": random_app(rng, name, list(counts))} for name in "xy"]
+    rows = [[rng.randrange(3 * jobs), rng.choice("xy")] for _ in range(jobs)]
+    arrivals = rng.choice(
+        [
+            {},
+            {"process": "periodic", "gap": rng.choice([0.3, 2])},
+            {"process": "poisson", "mean_gap": rng.choice([0.5, 3])},
+            {"process": "trace", "file": {"rows": rows}},
+        ]
+    )
+    gap = arrivals.get("gap") or arrivals.get("mean_gap")
+    workload = {"apps": apps, "arrivals": arrivals, "noise": rng.choice([None, {"cv": 0.5}])}
+    workload |= {"duration": gap * jobs} if gap and rng.random() < 0.3 else {"jobs": jobs}
+    if "gap" in arrivals and rng.random() < 0.5:
+        apps[0]["period"] = 1.5
+    elif gap and rng.random() < 0.4:
+        own = rng.choice(
+            [{"period": 2}, {"arrivals": {"process": "bursty", "rate": 1, "burst": 3}}]
+        )
+        apps[0] |= own | {"count": 2, "offset": 0.1, "jitter": rng.choice([0, 5])}
+    if rng.random() < 0.6:
+        workload |= {
+            "capacity": rng.randint(1, 4),
+            "when_full": rng.choice(["wait", "drop", "pause"]),
+        }
+    if workload.get("when_full") != "wait":
+        apps[1]["priority"] = rng.choice([0, 1, -1])
+    if "active" not in str(pes):
+        workload["warmup"] = rng.choice([None, None, {"jobs": jobs // 3}, {"time": 0.25}])
+    return {"pes": pes, "interconnect": net | {"links": links}}, workload
+
+
+def contended_system(rng: random.Random, jobs: int) -> System:
+    """With what only SimPy covers, apart from power: a shared bus, and admission by priority."""
+    platform, workload = random_system(rng, jobs)
+    platform["interconnect"]["model"] = rng.choice(["shared", "shared", "ideal"])
+    workload["apps"][1]["priority"] = rng.choice([0, 1, -1])
+    return platform, workload
+
+
+def managed_system(rng: random.Random, jobs: int) -> System:
+    """A chip that changes its levels, trips its throttles and meets its cap within a few jobs."""
+    platform, workload = contended_system(rng, jobs)
+    for kind in platform["pes"].values():
+        levels = [{"mhz": mhz, "volts": 0.6 + mhz / 2500} for mhz in MHZ]
+        rng.choice(levels[1:])["active"] = rng.choice([None, None, [1.5, 2.4, 3]])
+        leakage = rng.choice([None, {"watts": 0.005, "included": rng.random() < 0.5}])
+        kind |= {
+            "per_clock": rng.choice([1, 3]),
+            "power": {"busy": 2, "idle": 0.02, "leakage": leakage},
+            "levels": levels,
+            "governor": rng.choice(["ondemand", "ondemand", "scheduler", "performance", 700]),
+            "ondemand": {"period": rng.choice([0.5, 2]), "load": rng.choice(["sum", "busiest"])},
+            "throttle": rng.choice([{}, {30: 700}, {29: 700, 32: 300}]),
+        }
+    one_node = {"resistance": 3, "capacitance": 0.002}
+    nodes = {"step": 0.7, "matrix": [[0.8, 0.05], [0.1, 0.7]], "heating": {"a": [0.6, 0.1]}}
+    return platform | {
+        "time_unit": "ms",
+        "power": {"base": 0.2, "cap": rng.choice([None, 1.5, 4])},
+        "thermal": rng.choice([None, one_node, nodes | {"hysteresis": 0.5}]),
+    }, workload
+
+
+def cloud_system(rng: random.Random, jobs: int) -> System:
+    sizes = {"queues": rng.randint(1, 3), "clusters": rng.randint(1, 3), "seed": rng.randrange(99)}
+    workload = {
+        "random_batches": {"count": jobs},
+        "arrivals": rng.choice([{}, {"process": "poisson", "mean_gap": 5}]),
+        "noise": rng.choice([None, {"cv": 0.5}]),
+    }
+    if rng.random() < 0.4:
+        return {"random_cloud": sizes, "sharing": "fixed"}, workload | {"capacity": 1}
+    full = {"capacity": rng.randint(1, 3), "when_full": rng.choice(["wait", "drop", "pause"])}
+    return {"random_cloud": sizes, "sharing": "fluid"}, workload | full
