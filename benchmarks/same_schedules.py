@@ -11,6 +11,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import soc_sim
 from benchmarks import scenarios
 from benchmarks.common import Scorecard, radio_mix
@@ -19,6 +21,7 @@ from soc_sim import Assign, Duplicate, JobAdmitted, Retract, SetFrequency, WakeA
 from soc_sim.schedulers.catalogue import BUNDLED
 
 TABLES = ["tasks", "jobs", "transfers", "domains", "power", "apps", "resources", "links"]
+SUMS_OF_JOULES = ["energy", "energy_delay_product", "mean_power"]
 OPTIONS = {
     "anneal": {"moves": 200},
     "mopso": {"particles": 8, "iterations": 5},
@@ -108,14 +111,16 @@ def case(number: int) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any], s
     return *system, scheduler, "simpy" if family else "compiled"
 
 
-def outcome(number: int) -> dict[str, str]:
-    """A hash of each table, to the last bit, or the error that the run ended with."""
+def outcome(number: int) -> dict[str, Any]:
+    """Its summary and a hash of each table, or the error that the run ended with."""
     platform, workload, scheduler, engine = case(number)
     try:
         run = soc_sim.simulate(platform, workload, scheduler, number, engine=engine)
     except (soc_sim.InputError, soc_sim.SchedulerError) as error:
         return {"error": str(error)}
     texts = {name: repr(value) for name, value in run.summary.items() if "seconds" not in name}
+    texts |= {name: [float(run.summary[name])] for name in SUMS_OF_JOULES}
+    texts["joules by resource"] = run.resources.pop("energy").tolist()
     for name in TABLES:
         try:
             texts[name] = sha256(getattr(run, name).to_csv().encode()).hexdigest()
@@ -124,7 +129,14 @@ def outcome(number: int) -> dict[str, str]:
     return texts
 
 
-def recorded(count: int) -> list[dict[str, str]]:
+def agree(old: Any, new: Any) -> bool:
+    """To the last bit, but for sums of joules, whose terms may come in another order."""
+    if isinstance(old, list) and isinstance(new, list):
+        return np.allclose(old, new, rtol=1e-13, atol=0, equal_nan=True)
+    return old == new
+
+
+def recorded(count: int) -> list[dict[str, Any]]:
     folder, sources = last_release(), (Path(__file__), Path(scenarios.__file__))
     key = sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
     file = folder / f"schedules-{key}.json"
@@ -141,7 +153,7 @@ if __name__ == "__main__":
     checkout, changed, released = Version(CHECKOUT), 0, recorded(count)
     for number, old in enumerate(released):
         new = checkout.call(outcome, number)
-        if parts := [name for name in old | new if old.get(name) != new.get(name)]:
+        if parts := [name for name in old | new if not agree(old.get(name), new.get(name))]:
             changed += 1
             print(f"scenario {number}, {case(number)[2]}: {', '.join(parts)}", new.get("error", ""))
     card = Scorecard()

@@ -26,17 +26,14 @@ def deciding_rows(record: RunRecord) -> np.ndarray:
 
 
 def latency_parts(record: RunRecord, deciding: np.ndarray) -> LatencyParts:
-    jobs, executions = record.jobs, record.executions
-    job_row = executions.job_row[deciding]
-    # On a cluster a task starts with its upload, and computes once that is there.
-    computes_from = np.maximum(executions.start[deciding], executions.ready[deciding])
-    dropped = jobs.finish * 0
+    jobs, executions, stretches = record.jobs, record.executions, record.stretches
+    # On a cluster a task starts with its upload, which is a transfer.
+    lengths = stretches.finish - stretches.start
+    computing = lengths if stretches.speed.all() else np.where(stretches.speed > 0, lengths, 0)
+    job_row, nan_if_dropped = executions.job_row[deciding], jobs.finish * 0
     transfer, compute = (
-        np.bincount(job_row, ticks, len(dropped)) + dropped
-        for ticks in (
-            executions.transfer[deciding],
-            executions.finish[deciding] - computes_from,
-        )
+        np.bincount(job_row, ticks[deciding], len(jobs.job)) + nan_if_dropped
+        for ticks in (executions.transfer, stretches.by_execution(computing))
     )
     # Only times too large to be exact can leave this below 0.
     waiting = np.maximum(jobs.finish - jobs.admitted - transfer - compute, 0)

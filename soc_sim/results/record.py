@@ -44,18 +44,30 @@ class ExecutionRows(NamedTuple):
     finish: np.ndarray
     cause: np.ndarray
     """The row of the execution before it on the deciding chain."""
-    speed: np.ndarray
-    """From `start` on, as a share of the speed at the nominal level."""
-    watts: np.ndarray
 
 
-class ChangeRows(NamedTuple):
-    """Each time that a running execution changed its speed or power, in order of row and time."""
+class StretchRows(NamedTuple):
+    """The parts of those executions in which resource, speed and watts stay the same.
+
+    They are in order of execution and time, and each execution has at least one.
+    """
 
     execution_row: np.ndarray
-    time: np.ndarray
+    resource: np.ndarray
+    start: np.ndarray
+    finish: np.ndarray
     speed: np.ndarray
+    """As a share of the speed alone at the nominal level. It is 0 during an upload."""
     watts: np.ndarray
+
+    def by_execution(self, amounts: np.ndarray) -> np.ndarray:
+        """Adds up an amount that each stretch has."""
+        is_one_each = not len(amounts) or self.execution_row[-1] == len(amounts) - 1
+        return amounts if is_one_each else np.bincount(self.execution_row, amounts)
+
+    def as_busy(self) -> "BusyRows":
+        """For resources that run one task at a time."""
+        return BusyRows(self.resource, self.start, self.finish)
 
 
 class TransferRows(NamedTuple):
@@ -142,7 +154,7 @@ def no_rows(table: Any) -> Any:
 class RunRecord(NamedTuple):
     jobs: JobRows
     executions: ExecutionRows
-    changes: ChangeRows
+    stretches: StretchRows
     transfers: TransferRows
     busy_resources: BusyRows
     busy_links: BusyRows

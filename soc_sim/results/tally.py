@@ -8,7 +8,7 @@ import numpy as np
 from soc_sim.model.scenario import Scenario
 from soc_sim.model.workload import Warmup
 from soc_sim.results.causes import LatencyParts, deciding_rows, latency_parts
-from soc_sim.results.energy import PowerTally, execution_joules
+from soc_sim.results.energy import PowerTally, stretch_joules
 from soc_sim.results.overload import FinalBacklog, LatencyTrend
 from soc_sim.results.record import BusyRows, Counters, RunRecord, TransferRows
 from soc_sim.results.window import MeasuredWindow, measured_window
@@ -74,8 +74,8 @@ class Tally:
         self.last_finish = float(executions.finish.max(initial=self.last_finish))
         self.window = window = measured_window(self.scenario, self.counters, self.last_finish)
 
-        joules, measured = execution_joules(record, self.scenario, window)
-        self._busy_joules += np.bincount(executions.resource, measured, len(self._busy_joules))
+        joules, measured = stretch_joules(record.stretches, self.scenario, window)
+        self._busy_joules += measured
         self.power.add(record, window)
         self.resource_busy += _busy_ticks(record.busy_resources, window, len(self.resource_busy))
         self.link_busy += _busy_ticks(record.busy_links, window, len(self.link_busy))
@@ -146,12 +146,12 @@ class Tally:
 
 def _share_in(window: MeasuredWindow, record: RunRecord) -> np.ndarray:
     """A job that is under way as the window opens counts by the share of its work done after."""
-    jobs, rows = record.jobs, record.executions
+    jobs, rows = record.jobs, record.stretches
     inside = jobs.finish >= window.start
     if not window.start:
         return inside
     whole, part = (
-        np.bincount(rows.job_row, ticks, len(inside))
+        np.bincount(record.executions.job_row, rows.by_execution(ticks), len(inside))
         for ticks in (rows.finish - rows.start, window.overlap(rows.start, rows.finish))
     )
     return np.where(whole > 0, part / np.maximum(whole, 1), inside)

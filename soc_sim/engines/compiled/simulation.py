@@ -28,12 +28,12 @@ from soc_sim.model.streams import Stream, noise_factors, stream
 from soc_sim.results import record
 from soc_sim.results.record import (
     BusyRows,
-    ChangeRows,
     Counters,
     ExecutionRows,
     JobRows,
     RecordReader,
     RunRecord,
+    StretchRows,
     TransferRows,
     no_rows,
 )
@@ -178,26 +178,16 @@ def _part(run: np.void, out: Output, seconds: float) -> RunRecord:
     job_row, task, pe, cause = out.execution_numbers[:, :rows]
     assigned, ready, transfer, start, finish, watts = out.execution_times[:, :rows]
     duplicate, speed = np.zeros(rows, bool), np.broadcast_to(1.0, rows)
+    stretches = StretchRows(np.arange(rows), pe, start, finish, speed, watts)
     times = (float(run[name]) for name in ("paused", "source_end", "warmed_up", "occupied"))
     return RunRecord(
         JobRows._make([job, app, *out.job_times[:, :jobs], last]),
         ExecutionRows(
-            job_row,
-            task,
-            duplicate,
-            pe,
-            assigned,
-            ready,
-            transfer,
-            start,
-            finish,
-            cause,
-            speed,
-            watts,
+            job_row, task, duplicate, pe, assigned, ready, transfer, start, finish, cause
         ),
-        no_rows(ChangeRows),
+        stretches,
         no_rows(TransferRows),
-        BusyRows(pe, start, finish),
+        stretches.as_busy(),
         no_rows(BusyRows),
         Counters._make([*times, int(run["decisions"]), seconds, float(run["peak_watts"])]),
     )

@@ -17,9 +17,9 @@ class Run(Protocol):
 
 
 class EngineFork:
-    def __init__(self, twin: Run) -> None:
-        self.view = twin.view
-        self._twin = twin
+    def __init__(self, run: Run) -> None:
+        self.view = run.view
+        self._run = run
         self._jobs: dict[int, Any] = {job.id: job for job in self.view.jobs}
 
     def own(self, task: Task) -> Task:
@@ -30,16 +30,16 @@ class EngineFork:
         if isinstance(action, Action):
             parts = {field.name: getattr(action, field.name) for field in fields(action)}
             action = replace(action, **{name: self._own(part) for name, part in parts.items()})
-        self._twin.apply(action)
+        self._run.apply(action)
 
     def run(self, scheduler: Scheduler) -> dict[int, float]:
-        twin, view = self._twin, self.view
+        run, view = self._run, self.view
         for action in joining_actions(scheduler, view):
-            twin.apply(action)
-        while events := twin.advance():
+            run.apply(action)
+        while events := run.advance():
             if heard := heard_by(scheduler, events):
                 for action in still_open(scheduler.decide(heard, view) or (), view):
-                    twin.apply(action)
+                    run.apply(action)
         return {number: job.last.finish for number, job in self._jobs.items()}
 
     def _own(self, part: Any) -> Any:

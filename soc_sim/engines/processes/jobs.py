@@ -17,8 +17,6 @@ from soc_sim.scheduling.interface import (
 
 
 class LiveJobs:
-    on_job_finished: Callable[[], None]
-
     def __init__(
         self, recorder: Recorder, wakes_on: Collection[type] | None, scenario: Scenario, seed: int
     ) -> None:
@@ -28,11 +26,14 @@ class LiveJobs:
         self.noise: dict[JobState, list[float]] = {}
         self.unretired = 0
         """Live jobs, and finished ones whose duplicates still run."""
+        self.more_to_come = True
+        self.on_slot_freed: Callable[[], None] | None = None
         self.tasks_admitted = 0
         self.tasks_done = 0
         self._recorder = recorder
         self._scenario, self._is_noisy = scenario, bool(scenario.noise_cv)
         self._seed = seed
+        self._occupied_since = 0.0
         self.tell_of(wakes_on)
 
     def tell_of(self, wakes_on: Collection[type] | None) -> None:
@@ -46,6 +47,8 @@ class LiveJobs:
         ) = (wakes_on is None or kind in wakes_on for kind in kinds)
 
     def admit(self, job: JobState) -> None:
+        if not self.jobs:
+            self._occupied_since = job.admitted_tick
         self.jobs[job.id] = job
         self.unretired += 1
         self.tasks_admitted += job.tasks_left
@@ -67,29 +70,22 @@ class LiveJobs:
         job.copies_left -= 1
         if self._tell_finished:
             self.events.append(TaskFinished(task, copy.resource))
-        first = not task.done
-        task.done = True
-        tasks = job.tasks
-        for index, _ in task.outputs:
-            child = tasks[index]
-            child.parents_left -= first
-            if child.parents_left:
-                continue
-            if first and self._tell_ready:
-                self.events.append(TaskReady(child))
-            if not child.copies:
-                self.ready[child] = None
-            # A later copy of the parent may still deliver sooner than the first.
-            for consumer in child.copies:
-                queue = consumer.resource.queue
-                if queue and queue[0] is consumer:
-                    consumer.resource.reconsider()
-        if first:
+        if not task.done:
+            task.done = True
+            tasks = job.tasks
+            for index, _ in task.outputs:
+                child = tasks[index]
+                child.parents_left -= 1
+                if not child.parents_left:
+                    if self._tell_ready:
+                        self.events.append(TaskReady(child))
+                    if not child.copies:
+                        self.ready[child] = None
             self.tasks_done += 1
             job.tasks_left -= 1
             if not job.tasks_left:
                 self._finish_job(job, copy)
-        if not job.copies_left and not job.tasks_left:
+        if not job.tasks_left and not job.copies_left:
             self._retire(job)
 
     def _finish_job(self, job: JobState, last: Copy) -> None:
@@ -97,7 +93,10 @@ class LiveJobs:
         del self.jobs[job.id]
         if self._tell_job_finished:
             self.events.append(JobFinished(job))
-        self.on_job_finished()
+        if not self.jobs:
+            self._recorder.occupied += last.finish_tick - self._occupied_since
+        if self.on_slot_freed:
+            self.on_slot_freed()
 
     def _retire(self, job: JobState) -> None:
         self.unretired -= 1

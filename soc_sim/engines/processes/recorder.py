@@ -1,5 +1,6 @@
 """Writes the run record, and hands it to its reader part by part."""
 
+import struct
 from math import inf, nan
 from typing import Any, TypeVar
 
@@ -11,7 +12,6 @@ from soc_sim.results.record import (
     NO_ROW,
     NUMBER_COLUMNS,
     BusyRows,
-    ChangeRows,
     ChipRows,
     Counters,
     DomainRows,
@@ -19,7 +19,9 @@ from soc_sim.results.record import (
     JobRows,
     RecordReader,
     RunRecord,
+    StretchRows,
     TransferRows,
+    no_rows,
 )
 
 Rows = TypeVar("Rows", bound=Any)
@@ -33,15 +35,15 @@ class Recorder:
         self.busy_resources: list[float] = []
         self.busy_links: list[float] = []
         self.domains: list[float] = []
-        self.watts = 0.0
-        """Above the idle chip's. They are not kept up where there are chip spans."""
-        self._peak_watts = self._watts_since = 0.0
         self.paused = self.source_end = self.occupied = self.decision_seconds = 0.0
+        self.peak_watts = 0.0
         self.warmed_up = inf
         self.decisions = 0
         self._jobs: list[float] = []
         self._executions: list[float] = []
-        self._changes: list[float] = []
+        self._stretches: list[float] = []
+        self._stretch_numbers: list[int] = []
+        """For each execution, how many numbers it has added to `_stretches`."""
         self._chip: list[float] = []
         self._job_count = self._execution_count = 0
         self._reader = reader
@@ -50,7 +52,6 @@ class Recorder:
     def blanks(self) -> dict[int, Any]:
         """For `deepcopy`'s memo: a recorder that keeps nothing, in place of this one."""
         blank = Recorder(None, self._exclusive)
-        blank.watts = self.watts
         return {id(self): blank, id(self.busy_resources): [], id(self.busy_links): []}
 
     def add_dropped(self, arrived: Arrival) -> None:
@@ -65,6 +66,7 @@ class Recorder:
             copy.row = row
         self._execution_count += len(copies)
         rows, job_row = self._executions, self._job_count
+        stretches, numbers = self._stretches, self._stretch_numbers
         for copy in copies:
             task, cause = copy.task, copy.cause
             rows += (
@@ -78,19 +80,10 @@ class Recorder:
                 copy.start_tick,
                 copy.finish_tick,
                 cause.row if cause else NO_ROW,
-                copy.speed,
-                copy.watts,
             )
-            for change in copy.changes:
-                self._changes += (copy.row, *change)
+            stretches += copy.stretches
+            numbers.append(len(copy.stretches))
         self._add_job(job.arrived, job.admitted_tick, job.last.finish_tick, job.last.row)
-
-    def draw(self, now: float, more_watts: float) -> None:
-        """Only what lasts from one instant to the next counts towards the peak."""
-        if self.watts > self._peak_watts and now > self._watts_since:
-            self._peak_watts = self.watts
-        self.watts += more_watts
-        self._watts_since = now
 
     def add_chip_span(self, *row: float) -> None:
         self._chip += row
@@ -103,15 +96,14 @@ class Recorder:
             self.domains.clear()
             return
         executions = _take(ExecutionRows, self._executions)
-        busy = _take(BusyRows, self.busy_resources)
-        if self._exclusive:
-            busy = BusyRows(executions.resource, executions.start, executions.finish)
+        stretches = self._take_stretches()
+        busy = stretches.as_busy() if self._exclusive else _take(BusyRows, self.busy_resources)
         self._job_count = self._execution_count = 0
         self._reader(
             RunRecord(
                 _take(JobRows, self._jobs),
                 executions,
-                _take(ChangeRows, self._changes),
+                stretches,
                 _take(TransferRows, self.transfers),
                 busy,
                 _take(BusyRows, self.busy_links),
@@ -122,12 +114,19 @@ class Recorder:
                     self.occupied,
                     self.decisions,
                     self.decision_seconds,
-                    self._peak_watts,
+                    self.peak_watts,
                 ),
                 _take(DomainRows, self.domains),
                 _take(ChipRows, self._chip),
             )
         )
+
+    def _take_stretches(self) -> StretchRows:
+        width = len(StretchRows._fields) - 1
+        counts = np.array(self._stretch_numbers, np.int64) // width
+        self._stretch_numbers.clear()
+        resource, *others = _take_columns(self._stretches, width)
+        return StretchRows(np.arange(len(counts)).repeat(counts), resource.astype(int), *others)
 
     def _add_job(self, arrived: Arrival, admitted: float, finish: float, last: int) -> None:
         job, app, arrival, deadline, _, _ = arrived
@@ -138,11 +137,14 @@ class Recorder:
 
 
 def _take(table: type[Rows], flat: list[float]) -> Rows:
-    columns = np.fromiter(flat, float, len(flat)).reshape(-1, len(table._fields)).T
+    if not flat:
+        return no_rows(table)
+    columns = zip(table._fields, _take_columns(flat, len(table._fields)), strict=True)
+    return table._make(c.astype(np.int64) if name in NUMBER_COLUMNS else c for name, c in columns)
+
+
+def _take_columns(flat: list[float], width: int) -> np.ndarray:
+    # Three times as fast as numpy's own conversion of a list.
+    numbers = np.frombuffer(struct.Struct(f"{len(flat)}d").pack(*flat))
     flat.clear()
-    return table(
-        *(
-            column.astype(np.int64 if name in NUMBER_COLUMNS else float)
-            for name, column in zip(table._fields, columns, strict=True)
-        )
-    )
+    return numbers.reshape(-1, width).T.copy()

@@ -11,14 +11,14 @@ from time import perf_counter
 from typing import Any, cast, get_args
 
 from soc_sim.engines.processes.chip.hardware import ChipHardware
-from soc_sim.engines.processes.clock import Clock, Step
-from soc_sim.engines.processes.cloud.hardware import CloudHardware
+from soc_sim.engines.processes.cloud import CloudHardware
+from soc_sim.engines.processes.environment import Environment, Step
 from soc_sim.engines.processes.faults import unfinished_work, why_illegal, why_no_frequency
 from soc_sim.engines.processes.fork import EngineFork
 from soc_sim.engines.processes.hardware import Forecast, Hardware
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.recorder import Recorder
-from soc_sim.engines.processes.source import JobSource, NoJobs
+from soc_sim.engines.processes.source import JobSource
 from soc_sim.engines.processes.state import Copy, ResourceState, TaskState
 from soc_sim.engines.processes.view import EngineView
 from soc_sim.engines.processes.wake_ups import WakeUps
@@ -61,7 +61,7 @@ class Simulation:
         """`reader` gets the run record. `head_start` more jobs arrive together with the first."""
         self._scenario = scenario
         self._label = label
-        self._clock = clock = Clock()
+        self._env = env = Environment()
         if wakes_on is not None and not (
             isinstance(wakes_on, Collection) and all(kind in get_args(Event) for kind in wakes_on)
         ):
@@ -69,13 +69,13 @@ class Simulation:
         timebase = scenario.timebase
         self._recorder = recorder = Recorder(reader, scenario.exclusive)
         self._live = live = LiveJobs(recorder, wakes_on, scenario, seed)
-        self._hardware = hardware = _HARDWARE[scenario.kind](scenario, seed, clock, live, recorder)
+        self._hardware = hardware = _HARDWARE[scenario.kind](scenario, seed, env, live, recorder)
         self._forecast: Forecast = hardware.forecast
         self._resources = frozenset(hardware.resources)
-        self._source: JobSource | NoJobs = JobSource(
-            scenario, seed, head_start, clock, live, recorder, hardware.new_job
+        self._source: JobSource | None = JobSource(
+            scenario, seed, head_start, env, live, recorder, hardware.new_job
         )
-        self._wake_ups = WakeUps(clock, live, timebase, self._stuck)
+        self._wake_ups = WakeUps(env, live, timebase, self._stuck)
         rng = stream(seed, Stream.SCHEDULER)
         self.view = cast(
             View, EngineView(live, hardware, self._wake_ups, timebase, rng, self._fork)
@@ -98,25 +98,22 @@ class Simulation:
 
     def advance(self) -> list[Event]:
         """Runs to the end of the next instant with events. Returns them; none at the run's end."""
-        live, clock, source = self._live, self._clock, self._source
-        events = live.events
-        clock.settle()
-        while not events:
-            if source.exhausted and not live.unretired:
-                self._hardware.run_down()
-                self._recorder.hand_over()
-                live.events = []
-                return []
-            if source.undecided:
-                source.drop()
-            elif not clock.move_on():
-                raise self._stuck("it stalled with work left")
-            clock.settle()
+        live, env = self._live, self._env
+        events, queue, step, now = live.events, env.queue, env.step, env.now
+        while queue:
+            tick, priority, _, _ = queue[0]
+            is_over = tick > now or priority > Step.DECIDE
+            if is_over and (events or not (live.unretired or live.more_to_come)):
+                break
+            now = tick
+            step()
         live.events = []
+        if not events:
+            self._end()
+            return events
         self._recorder.decisions += 1
         self._actions = 0
         # The scheduler thinks about one decision at a time.
-        now = clock.now
         begins = now if now > self._thinking_until else self._thinking_until
         self._forecast.begin_decision(now, begins + self._decision_ticks + self._placement_ticks)
         return events
@@ -139,23 +136,26 @@ class Simulation:
             known = "Assign, Duplicate, Retract, WakeAt or SetFrequency"
             raise self._fault(f"it yielded {action!r}, not {known}")
 
+    def _end(self) -> None:
+        if self._live.unretired:
+            raise self._stuck("it stalled with work left")
+        self._hardware.run_down()
+        self._recorder.hand_over()
+        self._live.events = []
+
     def _fork(self) -> EngineFork:
         """Whatever holds the past or the future is swapped for a blank, and so is never copied."""
-        recorder, source = self._recorder, NoJobs()
-        blanks: dict[int, Any] = {
-            id(self._source): source,
-            id(self._live.noise): {},
-            id(self._live.events): [],
-        }
-        blanks |= {id(self._live.on_job_finished): source.slot_freed}
-        blanks |= recorder.blanks() | self._hardware.blanks()
-        twin = deepcopy(self, blanks)
-        twin._clock.forget(Step.ADMIT, Step.WAKE_UP)
-        twin._wake_ups.forget()
-        twin._live.tell_of(None)
-        if self._live.noise:
-            twin._hardware.forget_noise()
-        return EngineFork(twin)
+        live = self._live
+        blanks: dict[int, Any] = {id(live.noise): {}, id(live.events): []}
+        blanks |= self._recorder.blanks() | self._hardware.blanks()
+        blanks |= self._source.blanks() if self._source else {}
+        fork = deepcopy(self, blanks)
+        fork._live.more_to_come = False
+        fork._live.tell_of(None)
+        fork._wake_ups.forget()
+        if live.noise:
+            fork._hardware.forget_noise()
+        return EngineFork(fork)
 
     def _place(self, action: Assign | Duplicate, duplicate: bool) -> None:
         task, resource, before = action.task, action.resource, action.before
@@ -177,7 +177,9 @@ class Simulation:
         copy = Copy(task, resource, self._forecast.earliest)
         task.copies += (copy,)
         task.job.copies_left += 1
-        if not duplicate and not task.parents_left:
+        if duplicate:
+            task.job.has_duplicates = True
+        elif not task.parents_left:
             del live.ready[task]
         self._hardware.place(copy, follower)
         self._thinking_until = copy.assigned
@@ -224,5 +226,5 @@ class Simulation:
 
     def _fault(self, problem: str) -> SchedulerError:
         scenario = self._scenario
-        when = f"{scenario.timebase.time(self._clock.now):.15g} {scenario.platform.time_unit}"
+        when = f"{scenario.timebase.time(self._env.now):.15g} {scenario.platform.time_unit}"
         return SchedulerError(f"scheduler {self._label!r} at time {when}: {problem}")

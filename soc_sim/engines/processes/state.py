@@ -6,16 +6,52 @@ Attributes are in ticks. The properties that the interface names are in the plat
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
+from functools import cache
 from math import inf, isnan, nan
 from operator import attrgetter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from soc_sim.engines.processes.copying import Linked
 from soc_sim.model.chip.domain import Domain
 from soc_sim.model.graph import Graph
 from soc_sim.model.routes import Delays
 
 Edges = tuple[tuple[int, Delays], ...]
+
+_UNFILLED = object()
+_ATOMS = frozenset({int, float, bool, str, type(None)})
+
+
+class Linked:
+    """State that refers to much other state. Jobs, queues and transfers link up too deeply for
+    `deepcopy`'s recursion, so their attributes are filled in from a list instead."""
+
+    __slots__ = ()
+
+    def never_changes(self, name: str) -> bool:
+        """Whether a copy may share that attribute, which spares looking through it."""
+        return False
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        copied = memo[id(self)] = object.__new__(type(self))
+        outermost = _UNFILLED not in memo
+        unfilled = memo.setdefault(_UNFILLED, [])
+        unfilled.append((self, copied))
+        while outermost and unfilled:
+            original, blank = unfilled.pop()
+            for name in _slots(original.__class__):
+                value = getattr(original, name, _UNFILLED)
+                if value is not _UNFILLED:
+                    fixed = type(value) in _ATOMS or original.never_changes(name)
+                    setattr(blank, name, value if fixed else deepcopy(value, memo))
+        if outermost:
+            del memo[_UNFILLED]
+        return copied
+
+
+@cache
+def _slots(kind: type) -> list[str]:
+    return [name for base in kind.__mro__ for name in vars(base).get("__slots__", ())]
 
 
 class ResourceState(Linked):
@@ -80,6 +116,7 @@ class JobState(Linked):
         "arrived",
         "copies_left",
         "graph",
+        "has_duplicates",
         "id",
         "last",
         "tasks",
@@ -99,6 +136,7 @@ class JobState(Linked):
         self.tasks = tuple([TaskState(self, index, each) for index, each in enumerate(templates)])
         self.tasks_left = len(self.tasks)
         self.copies_left = 0
+        self.has_duplicates = False
 
     @property
     def arrival(self) -> float:
@@ -201,28 +239,23 @@ class Copy(Linked):
     __slots__ = (
         "assigned",
         "cause",
-        "changes",
         "finish_tick",
         "finished",
         "inputs_due",
         "ready",
         "resource",
         "row",
-        "speed",
         "start_tick",
         "started",
+        "stretches",
         "task",
         "transfer",
-        "watts",
     )
 
     inputs_due: float
     """The forecast of `ready`."""
-    ready: float
     transfer: float
     cause: Copy | None
-    speed: float
-    watts: float
     row: int
 
     def __init__(self, task: TaskState, resource: ResourceState, assigned: float) -> None:
@@ -231,8 +264,10 @@ class Copy(Linked):
         self.assigned = assigned
         self.start_tick = self.finish_tick = nan
         self.started = self.finished = False
-        self.changes: Any = ()
-        """A sequence of (time, speed, watts), after its start."""
+        self.ready = inf
+        """Infinite until it is known."""
+        self.stretches: list[float] = []
+        """Those that have ended, one after the other: resource, start, finish, speed and watts."""
 
     @property
     def start(self) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import inf
 
-from soc_sim.engines.processes.clock import Clock, Step
+from soc_sim.engines.processes.environment import DelayLine, Environment, Step
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.model.ticks import Timebase
 from soc_sim.scheduling.interface import WakeUp
@@ -15,30 +15,36 @@ MOST_WITHOUT_WORK = 1_000_000
 
 class WakeUps:
     def __init__(
-        self, clock: Clock, live: LiveJobs, timebase: Timebase, fault: Callable[[str], Exception]
+        self,
+        env: Environment,
+        live: LiveJobs,
+        timebase: Timebase,
+        fault: Callable[[str], Exception],
     ) -> None:
         self.latest = (-inf, -inf)
         """The tick of the last wake-up, and the time that was asked for."""
-        self._clock = clock
+        self._env = env
         self._live = live
         self._timebase = timebase
         self._fault = fault
         self._asked: set[float] = set()
+        self._line = DelayLine(env, Step.WAKE_UP, self._ring)
         self._progress = (0, 0)
         self._at_this_instant = self._without_work = 0
 
     def add(self, time: float) -> None:
-        tick = max(self._timebase.ticks(time), self._clock.now)
+        tick = max(self._timebase.ticks(time), self._env.now)
         # A time too large for any tick would never come.
         if time not in self._asked and tick < inf:
             self._asked.add(time)
-            self._clock.at(tick, Step.WAKE_UP, self._ring, time)
+            self._line.add(tick, time)
 
     def forget(self) -> None:
         self._asked.clear()
+        self._line.held.clear()
 
     def _ring(self, time: float) -> None:
-        now, live = self._clock.now, self._live
+        now, live = self._env.now, self._live
         self._asked.remove(time)
         live.events.append(WakeUp(time))
         progress = (live.tasks_admitted, live.tasks_done)
@@ -49,6 +55,6 @@ class WakeUps:
             raise self._fault("it loops endlessly at one instant")
         self._without_work = self._without_work + 1 if stuck else 0
         if self._without_work > MOST_WITHOUT_WORK:
-            if self._clock.awaits_only(Step.WAKE_UP):
+            if not self._env.awaits_anything_before(Step.WAKE_UP):
                 raise self._fault("it stalled, waking up again and again")
             self._without_work = 0

@@ -114,10 +114,10 @@ class ChipScenario(Scenario):
 
     @property
     def as_planned(self) -> bool:
-        return not (self.has_surprises or self.machine.speeds_vary)
+        return not (self.has_noise_or_contention or self.machine.speeds_vary)
 
     @property
-    def has_surprises(self) -> bool:
+    def has_noise_or_contention(self) -> bool:
         """Whether a forecast can go wrong while every frequency stays as it is."""
         return bool(self.noise_cv or self.links or self.machine.cap < inf)
 

@@ -6,13 +6,14 @@ other copies marks it stale, and it is rebuilt when a scheduler next looks.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from heapq import heappop, heappush
 from math import inf
 from operator import attrgetter
 
 from soc_sim.engines.processes.chip.gaps import Gaps
 from soc_sim.engines.processes.chip.interconnect import Interconnect
 from soc_sim.engines.processes.chip.pe import PE
-from soc_sim.engines.processes.chip.replay import replay_queues
+from soc_sim.engines.processes.chip.power import Power
 from soc_sim.engines.processes.state import Copy, TaskState
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.forecast_lag import MOST_KEPT_EXACT, REBUILT_PER_DECISION
@@ -24,14 +25,14 @@ _finish = attrgetter("finish_tick")
 
 class ChipForecast:
     def __init__(
-        self, scenario: ChipScenario, pes: tuple[PE, ...], interconnect: Interconnect
+        self, scenario: ChipScenario, pes: tuple[PE, ...], interconnect: Interconnect, power: Power
     ) -> None:
         self.now = self.earliest = 0.0
         self.stale = self._lagging = False
         self._pes = pes
-        self._interconnect = interconnect
+        self._interconnect, self._power = interconnect, power
         self._routes = scenario.machine.routes
-        self._always_drifts = scenario.has_surprises
+        self._always_drifts = scenario.has_noise_or_contention
         self._drifts = not scenario.as_planned
         self._decisions_since_refresh = 0
         self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
@@ -57,7 +58,9 @@ class ChipForecast:
 
     def energy(self, task: TaskState, resource: PE) -> float:
         ticks = task.ticks[resource.index]
-        return ticks * self._seconds_per_tick * resource.watts_of(task) if ticks < inf else inf
+        if ticks == inf:
+            return inf
+        return ticks * self._seconds_per_tick * self._power.watts_of(task, resource)
 
     def transfer_time(self, volume: float, source: PE, target: PE) -> float:
         return self._routes.delays(volume)[source.index][target.index]
@@ -110,6 +113,8 @@ class ChipForecast:
             # As `best_slot` saw it: its transfers' true shares would spoil the fit.
             sent, delays = self._inputs_everywhere(task)
             copy.inputs_due = ready = max(copy.assigned, sent + delays[pe.index])
+        elif copy.ready < inf and not task.job.has_duplicates:
+            copy.inputs_due = ready = copy.ready if copy.ready > copy.assigned else copy.assigned
         else:
             copy.inputs_due = ready = self._interconnect.inputs_at(task, pe, copy.assigned)
         copy.start_tick = start = ready if ready > free else free
@@ -232,4 +237,70 @@ class ChipForecast:
     def _refresh_if_stale(self) -> None:
         if self.stale:
             self.stale, self._decisions_since_refresh = False, 0
-            replay_queues(self._pes, self._interconnect, self.now)
+            _replay_queues(self._pes, self._interconnect, self.now)
+
+
+def _replay_queues(pes: Sequence[PE], interconnect: Interconnect, now: float) -> None:
+    """Plays the queues forward in time order, since any copy of a parent may deliver first."""
+    busy = [pe for pe in pes if pe.queue]
+    untimed_parents = _reset(pes, busy, now)
+    if not busy:
+        return
+    heads = [0] * len(pes)
+    starts: list[tuple[float, int, int]] = []
+
+    def offer(pe: PE) -> None:
+        place = heads[pe.index]
+        if place < len(pe.queue) and not untimed_parents[(copy := pe.queue[place]).task]:
+            copy.inputs_due = interconnect.inputs_at(copy.task, pe, max(copy.assigned, now))
+            heappush(starts, (max(copy.inputs_due, pe.free), pe.index, place))
+
+    for pe in busy:
+        offer(pe)
+    while starts:
+        start, index, place = heappop(starts)
+        if place != heads[index]:
+            continue
+        pe = pes[index]
+        copy = pe.queue[place]
+        task = copy.task
+        first = len(task.copies) == 1 or all(other.finish_tick == inf for other in task.copies)
+        copy.start_tick = start
+        copy.finish_tick = pe.free = start + task.ticks[index]
+        heads[index] += 1
+        for number, _ in task.outputs:
+            child = task.job.tasks[number]
+            if child in untimed_parents:
+                untimed_parents[child] -= first
+                for consumer in child.copies:
+                    other = pes[consumer.resource.index]
+                    head = heads[other.index]
+                    waiting = head < len(other.queue) and other.queue[head] is consumer
+                    if waiting and other is not pe:
+                        offer(other)
+        offer(pe)
+    for pe in busy:
+        if heads[pe.index] < len(pe.queue):
+            pe.free = inf
+
+
+def _reset(pes: Sequence[PE], busy: Sequence[PE], now: float) -> dict[TaskState, int]:
+    """Forgets the queued copies' times. Counts each queued task's parents with no time."""
+    for pe in pes:
+        pe.gaps = None
+        pe.free = now
+        if pe.running:
+            pe.free = pe.running.finish_tick = max(pe.running.finish_tick, now)
+    untimed_parents = {}
+    for pe in busy:
+        for copy in pe.queue:
+            copy.inputs_due = copy.start_tick = copy.finish_tick = inf
+            task = copy.task
+            untimed = len(task.inputs) if task.parents_left else 0
+            for parent, _ in task.inputs if untimed else ():
+                for source in task.job.tasks[parent].copies:
+                    if source.started:
+                        untimed -= 1
+                        break
+            untimed_parents[task] = untimed
+    return untimed_parents

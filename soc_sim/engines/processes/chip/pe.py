@@ -1,10 +1,15 @@
-"""A processing element: one task at a time, without pre-emption, strictly in queue order."""
+"""A processing element: a process that runs one task at a time, strictly in queue order."""
+
+from math import inf
+
+import simpy
 
 from soc_sim.engines.processes.chip.gaps import Gaps
 from soc_sim.engines.processes.chip.interconnect import Interconnect
-from soc_sim.engines.processes.clock import Clock, Step
+from soc_sim.engines.processes.chip.power import Power
+from soc_sim.engines.processes.environment import Environment, Life, Process, Step
 from soc_sim.engines.processes.jobs import LiveJobs
-from soc_sim.engines.processes.recorder import Recorder
+from soc_sim.engines.processes.progress import Progress
 from soc_sim.engines.processes.state import Copy, ResourceState, TaskState
 from soc_sim.model.chip.domain import Domain
 from soc_sim.model.chip.machine import Machine
@@ -14,14 +19,17 @@ from soc_sim.scheduling.interface import TaskStarted
 
 class PE(ResourceState):
     __slots__ = (
-        "_clock",
-        "_finish_rank",
-        "_idle_watts",
+        "_due",
+        "_env",
         "_interconnect",
         "_live",
-        "_next_start",
-        "_recorder",
-        "_start_rank",
+        "_power",
+        "_process",
+        "_progress",
+        "_since",
+        "_speed",
+        "_watts",
+        "_work",
         "free",
         "gaps",
         "running",
@@ -31,82 +39,106 @@ class PE(ResourceState):
         self,
         index: int,
         machine: Machine,
-        clock: Clock,
+        env: Environment,
         live: LiveJobs,
         interconnect: Interconnect,
-        recorder: Recorder,
+        power: Power,
     ) -> None:
         super().__init__(index, machine.names[index], machine.types[index])
-        self.running: Copy | None = None
         self.domain: Domain = machine.domain_of[index]
+        self.running: Copy | None = None
         self.free = 0.0
         """The forecast of when the queue will be empty."""
         self.gaps: Gaps | None = None
         """The forecast's idle gaps, kept only while a scheduler asks for them."""
-        self._clock = clock
-        self._live = live
-        self._recorder = recorder
-        self._idle_watts = machine.idle_watts[index]
-        self._interconnect = interconnect
-        self._next_start: float | None = None
-        self._start_rank, self._finish_rank = Step.START + index, Step.FINISH + index
+        self._work = self._due = 0.0
+        """The running task's true work and finish, which no scheduler sees."""
+        self._progress: Progress | None = None
+        """Made when the task first leaves its full speed."""
+        self._since, self._speed, self._watts = 0.0, 1.0, 0.0
+        """Of the stretch that is under way."""
+        self._env, self._live, self._interconnect, self._power = env, live, interconnect, power
+        self._process = Process(env, self._life)
+
+    def _life(self) -> Life:
+        until, power = self._process.until, self._power
+        start_step, finish_step = Step.START + self.index, Step.FINISH + self.index
+        while True:
+            if not self.running:
+                yield until(self._next_start(), start_step)
+                while power.cap < inf and not power.has_room_for(self, self.queue[0].task):
+                    yield until(inf, start_step)
+                self._start(self.queue.pop(0))
+            try:
+                yield until(self._due, finish_step)
+            except simpy.Interrupt:
+                continue  # Its speed has changed, and with it the finish.
+            self._finish()
+
+    def reconsider(self) -> None:
+        if not self.running:
+            self._process.reschedule(self._next_start())
+
+    def set_speed(self, slowdown: float, watts: float) -> None:
+        """Acts at once on the running task, whose next stretch begins."""
+        copy, now = self.running, self._env.now
+        assert copy
+        if now > self._since:
+            copy.stretches += (self.index, self._since, now, self._speed, self._watts)
+        self._since, self._speed, self._watts = now, 1 / slowdown, watts
+        if slowdown != (self._progress.slowdown if self._progress else 1) and now != self._due:
+            progress = self._progress = self._progress or Progress(copy.start_tick)
+            progress.set_slowdown(now, slowdown)
+            copy.finish_tick = progress.reaches(self._expected_work(copy.task))
+            self._due = progress.reaches(self._work)
+            self._process.interrupt()
+
+    def end_as_expected(self) -> None:
+        """Takes the noise out of the running task."""
+        if copy := self.running:
+            self._work = self._expected_work(copy.task)
+            self._due = max(copy.finish_tick, self._env.now)
+            self._process.interrupt()
 
     @property
     def level(self) -> int:
-        return self.domain.nominal
+        return self._power.level_of(self)
 
-    def watts_of(self, task: TaskState) -> float:
-        """If it ran now, with the other PEs idle."""
-        return task.job.graph.watts.item(task.index, self.index)
+    def _next_start(self) -> float:
+        """Infinite until there is a task, and it is known when its inputs will be here."""
+        if not self.queue:
+            return inf
+        copy, now = self.queue[0], self._env.now
+        start = copy.ready if copy.ready > copy.assigned else copy.assigned
+        return start if start > now else now
 
-    def reconsider(self) -> None:
-        """Works out when the head of the queue can start, from what has happened."""
-        if self.running:
-            return
-        copy = self.queue[0] if self.queue else None
-        if not copy or copy.task.parents_left or not self._interconnect.settle_inputs(copy):
-            self._next_start = None
-            return
-        start = max(self._clock.now, copy.ready, copy.assigned)
-        if start != self._next_start:
-            self._next_start = start
-            self._clock.at(start, self._start_rank, self._start, start)
-
-    def end_as_expected(self) -> None:
-        if copy := self.running:
-            finish = max(copy.finish_tick, self._clock.now)
-            self._clock.at(finish, self._finish_rank, self._finish, copy)
-
-    def _start(self, now: float) -> None:
-        if now != self._next_start:
-            return
-        self._next_start = None
-        copy = self.running = self.queue.pop(0)
-        task, live = copy.task, self._live
-        copy.started, copy.start_tick, copy.finish_tick = True, now, now + task.ticks[self.index]
+    def _start(self, copy: Copy) -> None:
+        now, task, live = self._process.due, copy.task, self._live
+        graph = task.job.graph
+        work = graph.ticks[task.index][self.index]
+        copy.started, copy.start_tick, copy.finish_tick = True, now, now + work
+        if live.noise:
+            work = whole(work * live.noise[task.job][task.index])
+        self.running, self._work, self._due = copy, work, now + work
+        self._since, self._watts = now, graph.watts.item(task.index, self.index)
         if self.gaps:
             self.gaps.expire(copy)
         if live.tell_started:
             live.events.append(TaskStarted(task, self))
-        self._run(copy, live.noise[task.job][task.index] if live.noise else 1.0)
+        self._power.switch_on(self, self._watts, now)
 
-    def _run(self, copy: Copy, noise: float) -> None:
-        task = copy.task
-        duration = task.ticks[self.index] if noise == 1 else whole(task.ticks[self.index] * noise)
-        copy.speed, copy.watts = 1.0, task.job.graph.watts.item(task.index, self.index)
-        self._recorder.draw(copy.start_tick, copy.watts - self._idle_watts)
-        self._clock.at(copy.start_tick + duration, self._finish_rank, self._finish, copy)
-
-    def _stop(self, copy: Copy) -> None:
-        self._recorder.draw(copy.finish_tick, self._idle_watts - copy.watts)
-
-    def _finish(self, copy: Copy) -> None:
-        now = copy.finish_tick = self._clock.now
-        self._stop(copy)
-        self._interconnect.send_outputs(copy)
+    def _finish(self) -> None:
+        copy, now = self.running, self._due
+        assert copy
+        copy.finish_tick = now
+        copy.stretches += (self.index, self._since, now, self._speed, self._watts)
+        self._progress, self._speed = None, 1.0
+        self._power.switch_off(self, self._watts, now)
         self._live.finish(copy)
+        self._interconnect.send_outputs(copy)
         self.running = None
-        if self.queue:
-            self.reconsider()
-        else:
+        if not self.queue:
             self.free = now
+
+    def _expected_work(self, task: TaskState) -> float:
+        return task.job.graph.ticks[task.index][self.index]

@@ -1,10 +1,10 @@
-"""The `ondemand` governor. It skips the samples that could change nothing."""
+"""The `ondemand` governor: a process that samples its load. It sleeps while nothing can change."""
 
 from collections.abc import Callable
 from math import inf, nextafter
 
-from soc_sim.engines.processes.chip.power.domain import DomainState
-from soc_sim.engines.processes.clock import Clock, Step
+from soc_sim.engines.processes.chip.domain import DomainState
+from soc_sim.engines.processes.environment import Environment, Life, Process, Step
 
 
 class Ondemand:
@@ -12,35 +12,41 @@ class Ondemand:
         self,
         domain: DomainState,
         period: float,
-        clock: Clock,
+        env: Environment,
         update: Callable[[DomainState], None],
     ) -> None:
-        self._domain, self._period, self._clock, self._update = domain, period, clock, update
+        self._domain, self._period, self._env, self._update = domain, period, env, update
         self._busy_since: dict[int, float] = {}
         self._busy_ticks: dict[int, float] = {}
         """Of each PE, since the last sample."""
         self._next_sample = inf
+        self._process = Process(env, self._life)
         self._wake()
+
+    def _life(self) -> Life:
+        while True:
+            yield self._process.until(self._next_sample, Step.GOVERN)
+            self._sample()
 
     def note_start(self, pe: int) -> None:
         self._wake()
-        self._busy_since[pe] = self._clock.now
+        self._busy_since[pe] = self._env.now
 
     def note_finish(self, pe: int) -> None:
         self._wake()
         self._count(pe, self._busy_since.pop(pe))
 
     def _count(self, pe: int, since: float) -> None:
-        ticks = self._clock.now - max(since, self._next_sample - self._period)
+        ticks = self._env.now - max(since, self._next_sample - self._period)
         self._busy_ticks[pe] = self._busy_ticks.get(pe, 0.0) + ticks
 
     def _wake(self) -> None:
         if self._next_sample == inf:
-            now = self._clock.now
+            now = self._env.now
             self._next_sample = max((now // self._period + 1) * self._period, nextafter(now, inf))
-            self._clock.at(self._next_sample, Step.POWER, self._sample)
+            self._process.reschedule(self._next_sample)
 
-    def _sample(self, _: None) -> None:
+    def _sample(self) -> None:
         domain = self._domain
         for pe, since in self._busy_since.items():
             self._count(pe, since)

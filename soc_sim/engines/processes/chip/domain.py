@@ -1,14 +1,20 @@
 """A clock domain during a run: its level, what runs on it, and its watts."""
 
+from collections.abc import Sequence
 from math import inf
 from typing import Protocol
 
 from soc_sim.engines.processes.recorder import Recorder
 from soc_sim.model.chip.domain import Domain
+from soc_sim.model.ticks import whole
 
 
 class Running(Protocol):
-    def change(self, slowdown: float, watts: float) -> None: ...
+    """A PE."""
+
+    index: int
+
+    def set_speed(self, slowdown: float, watts: float) -> None: ...
 
     def reconsider(self) -> None: ...
 
@@ -67,9 +73,9 @@ class DomainState:
         idle, scale = spec.points[level].idle, self._scales[level][busy]
         if moved or (self._is_crowded and (newcomer or busy != self._busy)):
             for pe, above_idle in running.items():
-                pe.change(self._slowdowns[first], idle + above_idle * scale)
+                pe.set_speed(self._slowdowns[first], idle + above_idle * scale)
         elif newcomer:
-            newcomer.change(self._slowdowns[first], idle + running[newcomer] * scale)
+            newcomer.set_speed(self._slowdowns[first], idle + running[newcomer] * scale)
         background = spec.background_watts(level, busy, self.leakage_factor)
         self._busy, self.watts = busy, self._tasks_watts(level) + background
         state = (level, level < self.wanted, self.watts, background)
@@ -85,3 +91,16 @@ class DomainState:
     def _tasks_watts(self, level: int) -> float:
         busy, above_idle = len(self.running), sum(self.running.values())
         return busy * self.spec.points[level].idle + self._scales[level][busy] * above_idle
+
+
+class PresentTicks:
+    """A task's run time on each PE, at that PE's present frequency."""
+
+    __slots__ = ("nominal", "slowdowns")
+
+    def __init__(self, nominal: Sequence[float], slowdowns: list[float]) -> None:
+        self.nominal, self.slowdowns = nominal, slowdowns
+
+    def __getitem__(self, pe: int) -> float:
+        ticks, slowdown = self.nominal[pe], self.slowdowns[pe]
+        return ticks if slowdown == 1 or ticks == inf else whole(ticks * slowdown)

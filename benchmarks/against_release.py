@@ -1,0 +1,92 @@
+"""How many times as fast this checkout is as the last release, in processor time.
+
+Words that follow the command pick the cases whose names hold them.
+"""
+
+import gc
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from time import process_time
+from typing import Any, NamedTuple
+
+import soc_sim
+from benchmarks.common import Scorecard, best_in_turns, radio_mix
+from benchmarks.contention import ds3_soc
+from benchmarks.power import ds3_dvfs
+from benchmarks.releases import CHECKOUT, Version, last_release
+
+# Two timings of the same code differ by about this much.
+NO_SLOWER = 0.97
+
+
+class Greedy:
+    """The README's plug-in."""
+
+    def decide(
+        self, events: Sequence[soc_sim.Event], view: soc_sim.View
+    ) -> Iterator[soc_sim.Assign]:
+        for task in view.ready:
+            best = min(view.candidates(task), key=lambda r: view.finish_time(task, r))
+            yield soc_sim.Assign(task, best)
+
+
+class Case(NamedTuple):
+    scheduler: Any
+    workload: Any = radio_mix(1000)
+    platform: Any = "ds3_soc"
+    engine: str = "simpy"
+    target: float = NO_SLOWER
+
+
+QUEUE = {
+    "apps": [{"tasks": {"t": {"time": 1}}}],
+    "arrivals": {"process": "poisson", "mean_gap": 1},
+    "jobs": 10_000,
+    "capacity": 2,
+}
+BATCHES = {"random_batches": {"count": 200}, "arrivals": {"process": "poisson", "mean_gap": 50}}
+CLOUD = {"random_cloud": {"queues": 5, "clusters": 5}, "sharing": "fluid"}
+CASES = {
+    "eft": Case("eft", target=1.3),
+    "a user's plug-in": Case(Greedy, target=1.3),
+    **{name: Case(name) for name in ("etf", "heft", "deft", "edf", "priority")},
+    **{name: Case(name, radio_mix(200)) for name in ("late_bind", "lookahead_heft")},
+    **{name: Case(name, radio_mix(30)) for name in ("anneal", "masa")},
+    "rollout, which forks": Case("rollout", radio_mix(2)),
+    "heft with noise": Case("heft", radio_mix(500, noise={"cv": 0.3})),
+    "eft on a shared bus": Case("eft", platform=ds3_soc("shared")),
+    "heft on a shared bus": Case("heft", radio_mix(500), ds3_soc("shared")),
+    "eft with governors and heat": Case("eft", radio_mix(300), ds3_dvfs("ondemand")),
+    "eft on clusters": Case("eft", BATCHES, CLOUD),
+    **{
+        f"a full queue that must {what}": Case(
+            "eft", QUEUE | {"when_full": what}, {"pes": {"p": {}}}
+        )
+        for what in ("wait", "drop", "pause")
+    },
+    "one job": Case("eft", radio_mix(1)),
+    **{
+        f"compiled {name}": Case(name, radio_mix(50_000), engine="compiled")
+        for name in ("eft", "heft", "late_bind")
+    },
+}
+
+
+def seconds(name: str) -> float:
+    """From the call of `simulate` to all its metrics and its trace."""
+    case = CASES[name]
+    gc.collect()
+    began = process_time()
+    soc_sim.simulate(case.platform, case.workload, case.scheduler, engine=case.engine)
+    return process_time() - began
+
+
+if __name__ == "__main__":
+    card, versions = Scorecard(), [Version(last_release()), Version(CHECKOUT)]
+    for name, case in CASES.items():
+        if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
+            timings = (partial(version.call, seconds, name) for version in versions)
+            released, ours = best_in_turns(*timings, rounds=12)
+            card.at_least(name, released / ours, case.target)
+    card.finish()

@@ -1,0 +1,264 @@
+"""The chip's watts, and the levels of its clocks."""
+
+from collections.abc import Callable, Sequence
+from math import inf, nan
+
+from soc_sim.engines.processes.chip.domain import DomainState, Running
+from soc_sim.engines.processes.chip.governor import Ondemand
+from soc_sim.engines.processes.chip.heat import heat_model
+from soc_sim.engines.processes.environment import Environment, Life, Process, Step
+from soc_sim.engines.processes.jobs import LiveJobs
+from soc_sim.engines.processes.recorder import Recorder
+from soc_sim.engines.processes.state import TaskState
+from soc_sim.errors import InputError
+from soc_sim.model.chip.limits import RUNAWAY, RUNAWAY_FIX
+from soc_sim.model.chip.power.keys import HOTTEST
+from soc_sim.model.chip.scenario import ChipScenario
+
+# Each time that the temperature has moved this far, it is recorded and leakage is set again.
+_KELVIN_WITH_LEAKAGE = 0.1
+_KELVIN_WITHOUT = 1.0
+# One of several nodes may peak between two records, so new highs are watched more closely.
+_KELVIN_AT_A_PEAK = 0.01
+
+
+class FixedPower:
+    """A chip whose PEs keep their speed, and draw what their own task does."""
+
+    cap, temperature = inf, nan
+
+    def __init__(self, scenario: ChipScenario, recorder: Recorder) -> None:
+        self._scenario, self._recorder = scenario, recorder
+        self._idle_watts = scenario.machine.idle_watts
+        self._above_idle = self._since = 0.0
+
+    @property
+    def watts(self) -> float:
+        return self._scenario.idle_power + self._above_idle
+
+    def level_of(self, pe: Running) -> int:
+        return self._scenario.machine.domain_of[pe.index].nominal
+
+    def watts_of(self, task: TaskState, pe: Running) -> float:
+        """If it ran now, with the other PEs idle."""
+        return task.job.graph.watts.item(task.index, pe.index)
+
+    def has_room_for(self, pe: Running, task: TaskState) -> bool:
+        return True
+
+    def switch_on(self, pe: Running, watts: float, now: float) -> None:
+        # Only what lasts from one instant to the next counts towards the peak.
+        if self._above_idle > self._recorder.peak_watts and now > self._since:
+            self._recorder.peak_watts = self._above_idle
+        self._above_idle += watts - self._idle_watts[pe.index]
+        self._since = now
+
+    def switch_off(self, pe: Running, watts: float, now: float) -> None:
+        if self._above_idle > self._recorder.peak_watts and now > self._since:
+            self._recorder.peak_watts = self._above_idle
+        self._above_idle -= watts - self._idle_watts[pe.index]
+        self._since = now
+
+    def run_down(self) -> None:
+        """Idle watts are worked out from the record."""
+
+
+class ManagedPower:
+    """Sets each clock domain's level: the lowest that its governor, the heat and the cap allow."""
+
+    def __init__(
+        self, scenario: ChipScenario, env: Environment, live: LiveJobs, recorder: Recorder
+    ) -> None:
+        machine, thermal = scenario.machine, scenario.platform.thermal
+        self.slowdowns = [1.0] * len(machine.names)
+        self.domains = [
+            DomainState(number, spec, self.slowdowns, recorder)
+            for number, spec in enumerate(machine.domains)
+        ]
+        self._domain_of = [domain for domain in self.domains for _ in domain.spec.pes]
+        self._idle_watts = machine.idle_watts
+        self.watts = 0.0
+        self.on_new_level: Callable[[], None] | None = None
+        self._base_watts = scenario.base_watts
+        self._scenario, self._env, self._live, self._recorder = scenario, env, live, recorder
+        self.cap = machine.cap
+        self._held: dict[Running, None] = {}
+        """The PEs whose next task waits for room under the cap."""
+        self._since, self._throttled = 0.0, False
+        self._heat = heat_model(scenario, thermal) if thermal else None
+        self._hysteresis = thermal.hysteresis if thermal else 0.0
+        self._leaking = [domain for domain in self.domains if domain.spec.leaks]
+        self._tripping = [domain for domain in self.domains if domain.spec.trips]
+        self._sensing = [d for d in self.domains if d.spec.leaks or d.spec.trips]
+        self._resolution = _KELVIN_WITH_LEAKAGE if self._leaking else _KELVIN_WITHOUT
+        self._watches_peak = bool(thermal and thermal.step and not self._leaking)
+        self._peak = -inf
+        self._felt, self._marks, self._next_look = -inf, (-inf, inf), inf
+        self._governors = {
+            domain: Ondemand(domain, scenario.sample_ticks(domain.spec), env, self._settle_one)
+            for domain in self.domains
+            if domain.spec.is_governed and domain.spec.governor == "ondemand"
+        }
+        if self._heat:
+            self._sensor = Process(env, self._sense)
+            self._feel()
+        self._settle(self.domains)
+
+    def _sense(self) -> Life:
+        env = self._env
+        while True:
+            yield self._sensor.until(max(self._next_look, env.now), Step.HEAT)
+            self._next_look = inf
+            # An idle chip may trip and release for ever, which must not hide a stalled scheduler.
+            if self._held or self._live.events or env.awaits_anything_before(Step.GOVERN):
+                self._feel()
+                self._retry_held()
+                self._settle(self._sensing)
+
+    @property
+    def temperature(self) -> float:
+        return self._heat.temperature(self._env.now) if self._heat else nan
+
+    def level_of(self, pe: Running) -> int:
+        return self._domain_of[pe.index].level
+
+    def watts_of(self, task: TaskState, pe: Running) -> float:
+        return self._domain_of[pe.index].lone_task_watts(self._above_idle(task, pe))
+
+    def has_room_for(self, pe: Running, task: TaskState) -> bool:
+        """If not, the PE is asked to reconsider whenever there may be."""
+        domain = self._domain_of[pe.index]
+        domain.running[pe] = self._above_idle(task, pe)
+        least = self._base_watts + sum(each.watts_at(0) for each in self.domains)
+        del domain.running[pe]
+        if least > self.cap:
+            self._held[pe] = None
+            self._watch_heat()
+        return least <= self.cap
+
+    def switch_on(self, pe: Running, watts: float, now: float) -> None:
+        domain = self._domain_of[pe.index]
+        domain.running[pe] = watts - self._idle_watts[pe.index]
+        if governor := self._governors.get(domain):
+            governor.note_start(pe.index)
+        self._settle((domain,), pe)
+
+    def switch_off(self, pe: Running, watts: float, now: float) -> None:
+        domain = self._domain_of[pe.index]
+        del domain.running[pe]
+        if governor := self._governors.get(domain):
+            governor.note_finish(pe.index)
+        if self._held:
+            self._retry_held()
+        self._settle((domain,))
+
+    def ask_for(self, pe: Running, level: int) -> bool:
+        """As the governor of its domain. Returns whether that is another level than before."""
+        domain = self._domain_of[pe.index]
+        if is_new := level != domain.wanted:
+            domain.wanted = level
+            self._settle_one(domain)
+        return is_new
+
+    def run_down(self) -> None:
+        """With the work done, the idle chip lives on until the measured window's end."""
+        env, scenario = self._env, self._scenario
+        end = scenario.timebase.ticks(scenario.workload.duration or 0)
+        if end > env.now:
+            self._watch_heat()
+            env.run_through(end)
+        self._record()
+        for domain in self.domains:
+            domain.record(env.now)
+
+    def _above_idle(self, task: TaskState, pe: Running) -> float:
+        return task.job.graph.watts.item(task.index, pe.index) - self._idle_watts[pe.index]
+
+    def _retry_held(self) -> None:
+        held, self._held = self._held, {}
+        for pe in held:
+            pe.reconsider()
+
+    def _settle_one(self, domain: DomainState) -> None:
+        self._settle((domain,))
+
+    def _settle(self, changed: Sequence[DomainState], newcomer: Running | None = None) -> None:
+        self._record()
+        now = self._env.now
+        if self.cap < inf:
+            levels = self._under_the_cap()
+            changed = [d for d in self.domains if d in changed or levels[d] != d.level]
+        for domain in changed:
+            level = levels[domain] if self.cap < inf else domain.allowed
+            if level != domain.level and self.on_new_level:
+                self.on_new_level()
+            domain.run_at(level, now, newcomer if newcomer in domain.running else None)
+        watts = [domain.watts for domain in self.domains]
+        watts.append(self._base_watts)
+        self.watts = sum(watts)
+        if self._tripping or self.cap < inf:
+            self._throttled = any(domain.level < domain.wanted for domain in self.domains)
+        if self._heat:
+            self._heat.draw(now, watts)
+            self._watch_heat()
+
+    def _under_the_cap(self) -> dict[DomainState, int]:
+        """Steps down whichever domain saves the most by it, until the chip is under the cap."""
+        levels = {domain: domain.allowed for domain in self.domains}
+        watts = {domain: domain.watts_at(level) for domain, level in levels.items()}
+        while self._base_watts + sum(watts.values()) > self.cap:
+            lower = {d: d.watts_at(level - 1) for d, level in levels.items() if level}
+            if not lower:
+                raise self._cap_error()
+            domain = max(lower, key=lambda each: watts[each] - lower[each])
+            levels[domain] -= 1
+            watts[domain] = lower[domain]
+        return levels
+
+    def _watch_heat(self) -> None:
+        tick = self._heat.may_leave(*self._marks) if self._heat else inf
+        if tick < self._next_look:
+            self._next_look = tick
+            self._sensor.reschedule(max(tick, self._env.now))
+        elif self._held and self._next_look == inf and not any(d.running for d in self.domains):
+            raise self._cap_error()
+
+    def _feel(self) -> None:
+        celsius = self.temperature
+        if self._leaking and celsius > HOTTEST:
+            raise InputError(f"at time {self._when}, {RUNAWAY}; {RUNAWAY_FIX}")
+        if abs(celsius - self._felt) > self._resolution / 2:
+            self._felt = celsius
+            for domain in self._leaking:
+                domain.leakage_factor = domain.spec.leakage_factor(celsius)
+        low, high = self._felt - self._resolution, self._felt + self._resolution
+        if self._watches_peak:
+            self._peak = max(self._peak, celsius)
+            high = min(high, self._peak + _KELVIN_AT_A_PEAK)
+        for domain in self._tripping:
+            release, trip = domain.feel(celsius, self._hysteresis)
+            low, high = max(low, release), min(high, trip)
+        self._marks = low, high
+
+    def _record(self) -> None:
+        now = self._env.now
+        if now > self._since:
+            self._recorder.add_chip_span(
+                self._since, now, self.watts, self.temperature, self._throttled
+            )
+            self._since = now
+
+    @property
+    def _when(self) -> str:
+        scenario = self._scenario
+        return f"{scenario.timebase.time(self._env.now):.6g} {scenario.platform.time_unit}"
+
+    def _cap_error(self) -> InputError:
+        return InputError(
+            f"at time {self._when}, the cap of {self.cap:g} W cannot be kept: at "
+            f"{self.temperature:.1f} °C the chip leaks too much, even at its lowest levels; "
+            "raise the cap, or cool the chip better"
+        )
+
+
+Power = FixedPower | ManagedPower

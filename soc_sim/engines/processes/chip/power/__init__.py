@@ -1,1 +1,0 @@
-"""A chip whose frequencies, watts or temperature change during a run."""

@@ -1,1 +1,0 @@
-"""Clusters and the links from their queues."""
