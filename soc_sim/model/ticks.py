@@ -39,8 +39,8 @@ class Timebase(Shared):
 
     def __init__(self, exponent: int) -> None:
         # A negative power of ten is not exact in binary, so one of these two is always 1.
-        self._finer = float(10 ** max(-exponent, 0))
-        self._coarser = float(10 ** max(exponent, 0))
+        self.finer = float(10 ** max(-exponent, 0))
+        self.coarser = float(10 ** max(exponent, 0))
         self.tick = self.time(1.0)
 
     def ticks(self, time: float) -> float:
@@ -55,10 +55,10 @@ class Timebase(Shared):
         return whole_array(self.unrounded(times))
 
     def unrounded(self, time: Times) -> Times:
-        return time * self._finer / self._coarser
+        return time * self.finer / self.coarser
 
     def time(self, ticks: Times) -> Times:
-        return ticks * self._coarser / self._finer
+        return ticks * self.coarser / self.finer
 
 
 def choose_timebase(

@@ -139,8 +139,15 @@ class Cluster(ResourceState):
         copy.finish_tick = self._env.now
         lasted = copy.finish_tick - copy.ready
         speed = compute / lasted if lasted else 1.0
-        copy.stretches += (self.index, copy.start_tick, copy.ready, 0.0, self.upload_watts)
-        copy.stretches += (self.index, copy.ready, copy.finish_tick, speed, self.compute_watts)
+        upload = (self.index, copy.start_tick, copy.ready, 0.0, self.upload_watts)
+        copy.stretches = (
+            *upload,
+            self.index,
+            copy.ready,
+            copy.finish_tick,
+            speed,
+            self.compute_watts,
+        )
         self.release(copy)
         self._live.finish(copy)
 

@@ -256,6 +256,8 @@ class Copy(Linked):
     """The forecast of `ready`."""
     transfer: float
     cause: Copy | None
+    stretches: tuple[float, ...]
+    """Once it has finished, one after the other: resource, start, finish, speed and watts."""
     row: int
 
     def __init__(self, task: TaskState, resource: ResourceState, assigned: float) -> None:
@@ -266,8 +268,6 @@ class Copy(Linked):
         self.started = self.finished = False
         self.ready = inf
         """Infinite until it is known."""
-        self.stretches: list[float] = []
-        """Those that have ended, one after the other: resource, start, finish, speed and watts."""
 
     @property
     def start(self) -> float:

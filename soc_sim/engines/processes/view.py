@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import nan
+from operator import attrgetter
 
 import numpy as np
 
@@ -13,14 +14,15 @@ from soc_sim.model.ticks import Timebase
 from soc_sim.scheduling.interface import Estimates, Fork, Resource, Slot, Task
 
 
-def _job_and_file_order(task: TaskState) -> tuple[int, int]:
-    return task.job.id, task.index
+_job_and_file_order = attrgetter("job.id", "index")
 
 
 class EngineView:
     """The hardware's forecast, turned from ticks into the platform's unit."""
 
     __slots__ = (
+        "_coarser",
+        "_finer",
         "_forecast",
         "_fork",
         "_hardware",
@@ -46,6 +48,7 @@ class EngineView:
         self._forecast: Forecast = hardware.forecast
         self._wake_ups = wake_ups
         self._timebase = timebase
+        self._coarser, self._finer = timebase.coarser, timebase.finer
         self._rng = rng
         self._fork = fork
 
@@ -130,7 +133,10 @@ class EngineView:
         return [self._time(tick) for tick in self._forecast.deliveries(task, resource)]
 
     def finish_time(self, task: Task, resource: Resource) -> float:
-        return self._time(self._forecast.finish_time(task, resource))
+        # `_time`, written out: most schedulers ask this of every candidate.
+        tick = self._forecast.finish_time(task, resource)
+        rung_at, asked_for = self._wake_ups.latest
+        return asked_for if tick == rung_at else tick * self._coarser / self._finer
 
     def best_slot(
         self, task: Task, among: Sequence[Resource] | None = None, fill_gaps: bool = False

@@ -4,23 +4,23 @@ An append, an insertion that fits a gap, or undoing either updates it in place. 
 other copies marks it stale, and it is rebuilt when a scheduler next looks.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Sequence
 from heapq import heappop, heappush
 from math import inf
 from operator import attrgetter
 
-from soc_sim.engines.processes.chip.gaps import Gaps
+from soc_sim.engines.processes.chip.gaps import Gaps, first_seam
 from soc_sim.engines.processes.chip.interconnect import Interconnect
 from soc_sim.engines.processes.chip.pe import PE
 from soc_sim.engines.processes.chip.power import Power
 from soc_sim.engines.processes.state import Copy, TaskState
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.forecast_lag import MOST_KEPT_EXACT, REBUILT_PER_DECISION
+from soc_sim.model.routes import Delays
 from soc_sim.scheduling.interface import Slot
 
 _start = attrgetter("start_tick")
-_finish = attrgetter("finish_tick")
 
 
 class ChipForecast:
@@ -36,7 +36,6 @@ class ChipForecast:
         self._drifts = not scenario.as_planned
         self._decisions_since_refresh = 0
         self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
-        self._zeros = [0.0] * len(pes)
 
     def begin_decision(self, now: float, earliest: float) -> None:
         self.now, self.earliest = now, earliest
@@ -69,31 +68,39 @@ class ChipForecast:
         return self._routes.mean_delay(volume)
 
     def free_at(self, resource: PE) -> float:
-        self._refresh_if_stale()
+        if self.stale:
+            self._refresh()
         return resource.free if resource.free > self.now else self.now
 
     def inputs_at(self, task: TaskState, resource: PE) -> float:
-        self._refresh_if_stale()
+        if self.stale:
+            self._refresh()
         return self._interconnect.inputs_at(task, resource, self.earliest)
 
     def deliveries(self, task: TaskState, resource: PE) -> Sequence[float]:
-        self._refresh_if_stale()
+        if self.stale:
+            self._refresh()
         return self._interconnect.deliveries(task, resource, self.earliest)
 
     def finish_time(self, task: TaskState, resource: PE) -> float:
-        ready = self.inputs_at(task, resource)
+        if self.stale:
+            self._refresh()
+        ready = self._interconnect.inputs_at(task, resource, self.earliest)
         return (ready if ready > resource.free else resource.free) + task.ticks[resource.index]
 
     def running(self, resource: PE) -> Sequence[Copy]:
-        self._refresh_if_stale()
+        if self.stale:
+            self._refresh()
         return (resource.running,) if resource.running else ()
 
     def queue(self, resource: PE) -> Sequence[Copy]:
-        self._refresh_if_stale()
+        if self.stale:
+            self._refresh()
         return tuple(resource.queue)
 
     def executions(self, task: TaskState) -> Sequence[Copy]:
-        self._refresh_if_stale()
+        if self.stale:
+            self._refresh()
         return task.copies
 
     def enqueue(self, pe: PE, copy: Copy, follower: Copy | None) -> None:
@@ -111,8 +118,8 @@ class ChipForecast:
             queue.append(copy)
         if follower and self._lagging:
             # As `best_slot` saw it: its transfers' true shares would spoil the fit.
-            sent, delays = self._inputs_everywhere(task)
-            copy.inputs_due = ready = max(copy.assigned, sent + delays[pe.index])
+            deliveries = [sent + delays[pe.index] for sent, delays in self._senders(task)]
+            copy.inputs_due = ready = max([copy.assigned, *deliveries])
         elif copy.ready < inf and not task.job.has_duplicates:
             copy.inputs_due = ready = copy.ready if copy.ready > copy.assigned else copy.assigned
         else:
@@ -157,87 +164,80 @@ class ChipForecast:
         self, task: TaskState, among: Sequence[PE] | None = None, fill_gaps: bool = False
     ) -> Slot:
         if self.stale:
-            self._refresh_if_stale()
+            self._refresh()
         among = among or task.candidates
-        earliest, ticks = self.earliest, task.ticks
-        sent, delays = self._inputs_everywhere(task)
+        earliest, ticks, senders = self.earliest, task.ticks, self._senders(task)
         best_pe, best_start, best_finish, best_follower = among[0], inf, inf, None
         for pe in among:
             index = pe.index
-            start = sent + delays[index]
-            if start < earliest:
+            start = pe.free
+            if start < earliest or (fill_gaps and pe.queue):
                 start = earliest
-            duration = ticks[index]
-            if start + duration >= best_finish:
+            # Most PEs lose even if their inputs are there at once.
+            if start + ticks[index] >= best_finish:
                 continue
+            for sent, delays in senders:
+                if sent + delays[index] > start:
+                    start = sent + delays[index]
             follower = None
-            if start < pe.free:
-                if fill_gaps and pe.queue:
-                    start, follower = self._first_fit(pe, start, duration)
-                else:
-                    start = pe.free
-            if start + duration < best_finish:
-                best_pe, best_start, best_finish = pe, start, start + duration
+            if fill_gaps and start < pe.free and start + ticks[index] < best_finish:
+                start, follower = self._first_fit(pe, start, ticks[index])
+            if start + ticks[index] < best_finish:
+                best_pe, best_start, best_finish = pe, start, start + ticks[index]
                 best_follower = follower
         # Slot's own constructor would add a fortieth to the cost of a task.
         return tuple.__new__(Slot, (best_pe, best_start, best_finish, best_follower))
 
     def first_gap(self, resource: PE, ready: float, duration: float) -> float:
         """When work of that length could start without delaying anything queued."""
-        self._refresh_if_stale()
+        if self.stale:
+            self._refresh()
         if ready < resource.free and resource.queue:
             return self._first_fit(resource, ready, duration)[0]
         return max(ready, resource.free)
 
-    def _inputs_everywhere(self, task: TaskState) -> tuple[float, Sequence[float]]:
-        """When the inputs reach each PE, as an offset and a row, to spare the usual case a sum."""
-        tasks = task.job.tasks
-        latest = self._zeros
+    def _senders(self, task: TaskState) -> list[tuple[float, Sequence[float]]]:
+        """For each parent: when its data can set out, and how long it then takes to each PE."""
+        tasks, senders = task.job.tasks, []
         floor = self.earliest if self._routes.shared else 0.0
         for parent, delays in task.inputs:
             copies = tasks[parent].copies
-            if not copies:
-                return inf, self._zeros
-            finish, row = copies[0].finish_tick, delays[copies[0].resource.index]
-            if finish < floor:
-                finish = floor
-            if len(copies) > 1:
-                sent = [(max(c.finish_tick, floor), delays[c.resource.index]) for c in copies]
-                options = [[time + delay for delay in its_row] for time, its_row in sent]
-                finish, row = 0.0, list(map(min, *options))
-            if len(task.inputs) == 1:
-                return finish, row
-            latest = [
-                time if time > finish + delay else finish + delay
-                for time, delay in zip(latest, row, strict=True)
-            ]
-        return 0.0, latest
+            if len(copies) == 1:
+                finish = copies[0].finish_tick
+                senders.append(
+                    (finish if finish > floor else floor, delays[copies[0].resource.index])
+                )
+            else:
+                senders.append((0.0, self._first_deliveries(copies, delays, floor)))
+        return senders
+
+    def _first_deliveries(
+        self, copies: Sequence[Copy], delays: Delays, floor: float
+    ) -> list[float]:
+        sent = [(max(copy.finish_tick, floor), delays[copy.resource.index]) for copy in copies]
+        rows = [[time + delay for delay in row] for time, row in sent]
+        return list(map(min, *rows)) if rows else [inf] * len(self._pes)
 
     def _first_fit(self, pe: PE, ready: float, duration: float) -> tuple[float, TaskState | None]:
-        ready = max(ready, self._idle_from(pe))
-        if ready + duration > ready:
-            if ready + duration <= pe.queue[0].start_tick:
-                return ready, pe.queue[0].task
-            if pe.gaps is None:
-                pe.gaps = Gaps(self._idle_from(pe), pe.queue)
-            fit = pe.gaps.first_fit(ready, duration) if pe.gaps else None
-            return (fit[0], fit[1].task) if fit else (max(ready, pe.free), None)
-        # A task that takes no time fits between any two others. It goes after all that end by
-        # its start, since those may be its ancestors.
-        start = ready
-        place = bisect_right(pe.queue, start, key=_finish)
-        if place < len(pe.queue) and pe.queue[place].start_tick < start:
-            start = pe.queue[place].finish_tick
-            place = bisect_right(pe.queue, start, key=_finish)
-        return start, pe.queue[place].task if place < len(pe.queue) else None
+        """The start, and the queued task to go before."""
+        idle_from = self._idle_from(pe)
+        if ready < idle_from:
+            ready = idle_from
+        if ready + duration == ready:
+            return first_seam(pe.queue, ready)
+        if ready + duration <= pe.queue[0].start_tick:
+            return ready, pe.queue[0].task
+        if pe.gaps is None:
+            pe.gaps = Gaps(idle_from, pe.queue)
+        fit = pe.gaps.first_fit(ready, duration) if pe.gaps else None
+        return fit or (ready if ready > pe.free else pe.free, None)
 
     def _idle_from(self, pe: PE) -> float:
         return pe.running.finish_tick if pe.running else self.now
 
-    def _refresh_if_stale(self) -> None:
-        if self.stale:
-            self.stale, self._decisions_since_refresh = False, 0
-            _replay_queues(self._pes, self._interconnect, self.now)
+    def _refresh(self) -> None:
+        self.stale, self._decisions_since_refresh = False, 0
+        _replay_queues(self._pes, self._interconnect, self.now)
 
 
 def _replay_queues(pes: Sequence[PE], interconnect: Interconnect, now: float) -> None:

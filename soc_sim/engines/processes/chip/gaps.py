@@ -1,15 +1,17 @@
 """The idle gaps in one PE's forecast, searchable without walking its queue."""
 
 from array import array
-from bisect import bisect_left
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 import numpy as np
 
-from soc_sim.engines.processes.state import Copy
+from soc_sim.engines.processes.state import Copy, TaskState
 
 # Beyond this many gaps, one vectorised comparison is quicker than a loop.
 _LONGEST_LOOP = 24
+_finish = attrgetter("finish_tick")
 
 
 class Gaps(list[Copy]):
@@ -53,8 +55,8 @@ class Gaps(list[Copy]):
         if self[0] is started:
             del self[0], self._starts[0], self._ends[0]
 
-    def first_fit(self, ready: float, duration: float) -> tuple[float, Copy] | None:
-        """The earliest start in a gap, exact fits included, and the copy that ends that gap."""
+    def first_fit(self, ready: float, duration: float) -> tuple[float, TaskState] | None:
+        """The earliest start in a gap, exact fits included, and the task that ends that gap."""
         starts, ends = self._starts, self._ends
         first = bisect_left(ends, ready + duration)
         count = len(ends)
@@ -65,7 +67,7 @@ class Gaps(list[Copy]):
         for index in range(first, count):
             start = starts[index]
             if start + duration <= ends[index]:
-                return (start if start > ready else ready), self[index]
+                return (start if start > ready else ready), self[index].task
         return None
 
     def _add(self, index: int, idle_from: float, follower: Copy) -> None:
@@ -73,3 +75,13 @@ class Gaps(list[Copy]):
             self.insert(index, follower)
             self._starts.insert(index, idle_from)
             self._ends.insert(index, follower.start_tick)
+
+
+def first_seam(queue: Sequence[Copy], ready: float) -> tuple[float, TaskState | None]:
+    """A task that takes no time fits between any two others. It goes after all that end by its
+    start, since those may be its ancestors."""
+    place = bisect_right(queue, ready, key=_finish)
+    if place < len(queue) and queue[place].start_tick < ready:
+        ready = queue[place].finish_tick
+        place = bisect_right(queue, ready, key=_finish)
+    return ready, queue[place].task if place < len(queue) else None

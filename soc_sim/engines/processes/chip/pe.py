@@ -28,6 +28,7 @@ class PE(ResourceState):
         "_progress",
         "_since",
         "_speed",
+        "_stretches",
         "_watts",
         "_work",
         "free",
@@ -55,6 +56,8 @@ class PE(ResourceState):
         """The running task's true work and finish, which no scheduler sees."""
         self._progress: Progress | None = None
         """Made when the task first leaves its full speed."""
+        self._stretches: list[float] = []
+        """Those of the running task that have ended."""
         self._since, self._speed, self._watts = 0.0, 1.0, 0.0
         """Of the stretch that is under way."""
         self._env, self._live, self._interconnect, self._power = env, live, interconnect, power
@@ -84,7 +87,7 @@ class PE(ResourceState):
         copy, now = self.running, self._env.now
         assert copy
         if now > self._since:
-            copy.stretches += (self.index, self._since, now, self._speed, self._watts)
+            self._stretches += (self.index, self._since, now, self._speed, self._watts)
         self._since, self._speed, self._watts = now, 1 / slowdown, watts
         if slowdown != (self._progress.slowdown if self._progress else 1) and now != self._due:
             progress = self._progress = self._progress or Progress(copy.start_tick)
@@ -131,7 +134,9 @@ class PE(ResourceState):
         copy, now = self.running, self._due
         assert copy
         copy.finish_tick = now
-        copy.stretches += (self.index, self._since, now, self._speed, self._watts)
+        copy.stretches = (self.index, self._since, now, self._speed, self._watts)
+        if self._stretches:
+            copy.stretches, self._stretches = (*self._stretches, *copy.stretches), []
         self._progress, self._speed = None, 1.0
         self._power.switch_off(self, self._watts, now)
         self._live.finish(copy)
