@@ -11,9 +11,7 @@ from time import process_time
 from typing import Any, NamedTuple
 
 import soc_sim
-from benchmarks.common import Scorecard, best_in_turns, radio_mix
-from benchmarks.contention import ds3_soc
-from benchmarks.power import ds3_dvfs
+from benchmarks.common import Scorecard, best_in_turns, ds3_dvfs, ds3_soc, radio_mix
 from benchmarks.releases import CHECKOUT, Version, last_release
 
 # Two timings of the same code differ by about this much.
@@ -87,6 +85,6 @@ if __name__ == "__main__":
     for name, case in CASES.items():
         if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
             timings = (partial(version.call, seconds, name) for version in versions)
-            released, ours = best_in_turns(*timings, rounds=12)
+            released, ours = best_in_turns(*timings, rounds=20)
             card.at_least(name, released / ours, case.target)
     card.finish()

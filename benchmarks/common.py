@@ -2,14 +2,17 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from statistics import fmean
 from time import perf_counter
 from typing import Any
 
 import simpy
+import yaml
 
 import soc_sim
 
+PLATFORMS = Path(__file__).parents[1] / "workloads/platforms"
 RADIO_APPS = [
     *(
         {"app": name, "weight": 2}
@@ -23,6 +26,19 @@ RADIO_APPS = [
 def radio_mix(jobs: int, mean_gap: float = 100, **more: Any) -> dict[str, Any]:
     arrivals = {"process": "poisson", "mean_gap": mean_gap}
     return {"apps": RADIO_APPS, "arrivals": arrivals, "jobs": jobs, "capacity": 12, **more}
+
+
+def ds3_soc(model: str) -> dict[str, Any]:
+    platform = yaml.safe_load((PLATFORMS / "ds3_soc.yaml").read_text())
+    platform["interconnect"]["model"] = model
+    return platform
+
+
+def ds3_dvfs(governor: str) -> dict[str, Any]:
+    platform = yaml.safe_load((PLATFORMS / "ds3_dvfs.yaml").read_text())
+    for cores in ("a7", "a15"):
+        platform["pes"][cores]["governor"] = governor
+    return platform
 
 
 def timeout_seconds(count: int = 100_000) -> float:

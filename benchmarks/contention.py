@@ -3,16 +3,7 @@
 from functools import partial
 from typing import Any
 
-import yaml
-
-from benchmarks.common import Scorecard, best_in_turns, radio_mix, tenfold, wall_seconds
-from soc_sim.formats.files import bundled
-
-
-def ds3_soc(model: str) -> dict[str, Any]:
-    platform: dict[str, Any] = yaml.safe_load(bundled("platform")["ds3_soc"].read_text())
-    platform["interconnect"]["model"] = model
-    return platform
+from benchmarks.common import Scorecard, best_in_turns, ds3_soc, radio_mix, tenfold, wall_seconds
 
 
 def fan_out_seconds(transfers: int, scheduler: str) -> float:

@@ -1,19 +1,8 @@
 """What governors and heat cost to simulate."""
 
 from functools import partial
-from typing import Any
 
-import yaml
-
-from benchmarks.common import Scorecard, best_in_turns, radio_mix, wall_seconds
-from soc_sim.formats.files import bundled
-
-
-def ds3_dvfs(governor: str) -> dict[str, Any]:
-    platform: dict[str, Any] = yaml.safe_load(bundled("platform")["ds3_dvfs"].read_text())
-    for cores in ("a7", "a15"):
-        platform["pes"][cores]["governor"] = governor
-    return platform
+from benchmarks.common import Scorecard, best_in_turns, ds3_dvfs, radio_mix, wall_seconds
 
 
 def seconds_with_gaps(gap: float) -> float:

@@ -26,6 +26,9 @@ from soc_sim.scheduling.list_rule import Choice, ListRule, Order, RuleTables, Wh
 
 # With more ready tasks than this, the quadratic cost of re-checking them begins to show.
 _MANY_TASKS = 40
+# Looking up an enum's member takes as long as a function call, and each decision needs several.
+_EARLIEST_FIRST, _BY_PRIORITY, _ON_ADMISSION = Order.EARLIEST_FINISH, Order.PRIORITY, When.ADMITTED
+_EARLIEST_FINISH = Choice.EARLIEST_FINISH
 
 
 class ListScheduler:
@@ -40,14 +43,14 @@ class ListScheduler:
             cls.wakes_on = (JobAdmitted,) if cls.rule.when is When.ADMITTED else (TaskReady,)
 
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Action]:
-        if self.rule.order is Order.EARLIEST_FINISH:
+        if self.rule.order is _EARLIEST_FIRST:
             return _earliest_first(view)
         return self.place(self._tasks_in_order(events, view), view)
 
     def place(self, tasks: Iterable[Task], view: View) -> Iterator[Assign]:
         rule, best_slot = self.rule, view.in_ticks.best_slot
         for task in tasks:
-            if rule.choice is not Choice.EARLIEST_FINISH:
+            if rule.choice is not _EARLIEST_FINISH:
                 yield Assign(task, self._simple_choice(task, view))
             elif rule.tables and (biases := self._tables(task.job.graph, view).biases):
                 resource, _, _, before = self._biased_slot(task, biases[task.index], view)
@@ -68,13 +71,13 @@ class ListScheduler:
         return PerGraph(lambda graph, view: tables(graph) if tables else RuleTables(()))
 
     def _tasks_in_order(self, events: Sequence[Event], view: View) -> Sequence[Task]:
-        if self.rule.when is When.ADMITTED:
+        if self.rule.when is _ON_ADMISSION:
             jobs = admitted_jobs(events)
             return [
                 job.tasks[index] for job in jobs for index in self._tables(job.graph, view).order
             ]
         ready = view.ready
-        if self.rule.order is Order.PRIORITY and len(ready) > 1:
+        if self.rule.order is _BY_PRIORITY and len(ready) > 1:
             return sorted(ready, key=lambda t: -self._tables(t.job.graph, view).priorities[t.index])
         return ready
 
