@@ -46,8 +46,8 @@ QUEUE = {
 BATCHES = {"random_batches": {"count": 200}, "arrivals": {"process": "poisson", "mean_gap": 50}}
 CLOUD = {"random_cloud": {"queues": 5, "clusters": 5}, "sharing": "fluid"}
 CASES = {
-    "eft": Case("eft", target=1.3),
-    "a user's plug-in": Case(Greedy, target=1.3),
+    "eft": Case("eft", radio_mix(3000), target=1.3),
+    "a user's plug-in": Case(Greedy, radio_mix(3000), target=1.3),
     **{name: Case(name) for name in ("etf", "heft", "deft", "edf", "priority")},
     **{name: Case(name, radio_mix(200)) for name in ("late_bind", "lookahead_heft")},
     **{name: Case(name, radio_mix(30)) for name in ("anneal", "masa")},

@@ -182,17 +182,17 @@ class CloudHardware:
         return JobState(arrived, graph, task_templates(graph, self.resources), self._env.now)
 
     def place(self, copy: Copy, follower: Copy | None) -> None:
-        self.resources[copy.resource.index].take(copy)
+        copy.resource.take(copy)
         job = copy.task.job
         if self._is_fluid or job.copies_left == len(job.tasks):
             self._assigned.add(copy.assigned, copy)
 
     def withdraw(self, copy: Copy) -> None:
-        self.resources[copy.resource.index].release(copy)
+        copy.resource.release(copy)
 
     def _start_task(self, copy: Copy) -> None:
         if copy in copy.task.copies:
-            self.resources[copy.resource.index].start(copy)
+            copy.resource.start(copy)
 
     def _start_batch(self, last: Copy) -> None:
         """Fixed shares depend on every task's cluster, so the batch waits for its last one."""
@@ -202,7 +202,7 @@ class CloudHardware:
             for cluster in self.resources:
                 cluster.fix_shares()
             for copy in copies:
-                self.resources[copy.resource.index].start(copy)
+                copy.resource.start(copy)
 
     def set_level(self, resource: int, level: int) -> None:
         raise ValueError("clusters have no frequency levels")
@@ -287,7 +287,7 @@ class CloudForecast:
         for copy in copies:
             if copy.finished:
                 continue
-            upload, compute = self._clusters[copy.resource.index].expected_times(copy.task)
+            upload, compute = copy.resource.expected_times(copy.task)
             if not copy.started:
                 copy.start_tick = max(copy.assigned, self.now)
             uploaded = copy.started and copy.ready <= self.now

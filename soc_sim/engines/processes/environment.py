@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator
 from copy import deepcopy
 from heapq import heappop, heappush
 from math import inf
+from operator import attrgetter
 from typing import Any, Final, Generic, TypeVar
 
 import simpy
@@ -39,6 +40,9 @@ class Step:
 
 
 class Environment(simpy.Environment):
+    # As SimPy's own, at a quarter of the cost.
+    now: float = property(attrgetter("_now"))  # type: ignore[assignment]
+
     def __init__(self, now: float = 0.0) -> None:
         super().__init__(now)
         self.queue = self._queue

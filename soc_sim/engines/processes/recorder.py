@@ -1,6 +1,7 @@
 """Writes the run record, and hands it to its reader part by part."""
 
 import struct
+from collections.abc import Iterable
 from math import inf, nan
 from typing import Any, TypeVar
 
@@ -41,9 +42,8 @@ class Recorder:
         self.decisions = 0
         self._jobs: list[float] = []
         self._executions: list[float] = []
+        """Each row ends with the count of the numbers that it has added to `_stretches`."""
         self._stretches: list[float] = []
-        self._stretch_numbers: list[int] = []
-        """For each execution, how many numbers it has added to `_stretches`."""
         self._chip: list[float] = []
         self._job_count = self._execution_count = 0
         self._reader = reader
@@ -66,7 +66,6 @@ class Recorder:
             copy.row = row
         self._execution_count += len(copies)
         rows, job_row = self._executions, self._job_count
-        stretches, numbers = self._stretches, self._stretch_numbers
         for copy in copies:
             task, cause = copy.task, copy.cause
             rows += (
@@ -80,9 +79,9 @@ class Recorder:
                 copy.start_tick,
                 copy.finish_tick,
                 cause.row if cause else NO_ROW,
+                len(copy.stretches),
             )
-            stretches += copy.stretches
-            numbers.append(len(copy.stretches))
+            self._stretches += copy.stretches
         self._add_job(job.arrived, job.admitted_tick, job.last.finish_tick, job.last.row)
 
     def add_chip_span(self, *row: float) -> None:
@@ -95,8 +94,7 @@ class Recorder:
             self._chip.clear()
             self.domains.clear()
             return
-        executions = _take(ExecutionRows, self._executions)
-        stretches = self._take_stretches()
+        executions, stretches = self._take_executions()
         busy = stretches.as_busy() if self._exclusive else _take(BusyRows, self.busy_resources)
         self._job_count = self._execution_count = 0
         self._reader(
@@ -121,12 +119,11 @@ class Recorder:
             )
         )
 
-    def _take_stretches(self) -> StretchRows:
-        width = len(StretchRows._fields) - 1
-        counts = np.array(self._stretch_numbers, np.int64) // width
-        self._stretch_numbers.clear()
-        resource, *others = _take_columns(self._stretches, width)
-        return StretchRows(np.arange(len(counts)).repeat(counts), resource.astype(int), *others)
+    def _take_executions(self) -> tuple[ExecutionRows, StretchRows]:
+        *columns, numbers = _take_columns(self._executions, len(ExecutionRows._fields) + 1)
+        stretches = _take_columns(self._stretches, len(StretchRows._fields) - 1)
+        rows = np.arange(len(numbers)).repeat(numbers.astype(int) // len(stretches))
+        return _table(ExecutionRows, columns), _table(StretchRows, [rows, *stretches])
 
     def _add_job(self, arrived: Arrival, admitted: float, finish: float, last: int) -> None:
         job, app, arrival, deadline, _, _ = arrived
@@ -137,10 +134,12 @@ class Recorder:
 
 
 def _take(table: type[Rows], flat: list[float]) -> Rows:
-    if not flat:
-        return no_rows(table)
-    columns = zip(table._fields, _take_columns(flat, len(table._fields)), strict=True)
-    return table._make(c.astype(np.int64) if name in NUMBER_COLUMNS else c for name, c in columns)
+    return _table(table, _take_columns(flat, len(table._fields))) if flat else no_rows(table)
+
+
+def _table(table: type[Rows], columns: Iterable[np.ndarray]) -> Rows:
+    named = zip(table._fields, columns, strict=True)
+    return table._make(c.astype(np.int64) if name in NUMBER_COLUMNS else c for name, c in named)
 
 
 def _take_columns(flat: list[float], width: int) -> np.ndarray:

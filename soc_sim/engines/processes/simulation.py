@@ -99,13 +99,15 @@ class Simulation:
     def advance(self) -> list[Event]:
         """Runs to the end of the next instant with events. Returns them; none at the run's end."""
         live, env = self._live, self._env
-        events, queue, step, now = live.events, env.queue, env.step, env.now
-        while queue:
-            tick, priority, _, _ = queue[0]
-            is_over = tick > now or priority > Step.DECIDE
-            if is_over and (events or not (live.unretired or live.more_to_come)):
+        events, queue, step = live.events, env.queue, env.step
+        while True:
+            while queue and live.unretired and not events:
+                step()
+            now = env.now
+            while queue and queue[0] < (now, Step.DECIDE):
+                step()
+            if events or not queue or not (live.unretired or live.more_to_come):
                 break
-            now = tick
             step()
         live.events = []
         if not events:
@@ -174,7 +176,8 @@ class Simulation:
             follower = before.copy_on(resource) if type(before) is TaskState else None
             if not follower or follower.started:
                 raise self._illegal(action)
-        copy = Copy(task, resource, self._forecast.earliest)
+        self._thinking_until = assigned = self._forecast.earliest
+        copy = Copy(task, resource, assigned)
         task.copies += (copy,)
         task.job.copies_left += 1
         if duplicate:
@@ -182,8 +185,8 @@ class Simulation:
         elif not task.parents_left:
             del live.ready[task]
         self._hardware.place(copy, follower)
-        self._thinking_until = copy.assigned
-        self._forecast.earliest += self._placement_ticks
+        if self._placement_ticks:
+            self._forecast.earliest += self._placement_ticks
 
     def _may_duplicate(self, task: TaskState, resource: ResourceState) -> bool:
         return self._scenario.exclusive and bool(task.copies) and not task.copy_on(resource)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import cache
-from math import inf, isnan, nan
+from math import inf, isnan
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Self
 
@@ -84,6 +84,8 @@ class TaskTemplate(NamedTuple):
     ticks: Any
     """By resource, at its present speed."""
     candidates: tuple[Any, ...]
+    fastest_first: tuple[Any, ...]
+    """The same, for the search of a slot on PEs."""
     inputs: Edges
     outputs: Edges
 
@@ -92,9 +94,13 @@ def task_templates(graph: Graph, resources: Sequence[ResourceState]) -> list[Tas
     def timed(edges: Sequence[tuple[int, float]]) -> Edges:
         return tuple([(task, graph.routes.delays(volume)) for task, volume in edges])
 
-    able = {row: tuple(r for r in resources if row[r.index] < inf) for row in set(graph.ticks)}
+    def able(row: Sequence[float]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        found = tuple([r for r in resources if row[r.index] < inf])
+        return found, () if graph.batch else tuple(sorted(found, key=lambda r: row[r.index]))
+
+    candidates = {row: able(row) for row in set(graph.ticks)}
     return [
-        TaskTemplate(row, able[row], timed(parents), timed(children))
+        TaskTemplate(row, *candidates[row], timed(parents), timed(children))
         for row, parents, children in zip(graph.ticks, graph.parents, graph.children, strict=True)
     ]
 
@@ -168,6 +174,7 @@ class TaskState(Linked):
         "candidates",
         "copies",
         "done",
+        "fastest_first",
         "index",
         "inputs",
         "job",
@@ -179,7 +186,7 @@ class TaskState(Linked):
     def __init__(self, job: JobState, index: int, template: TaskTemplate) -> None:
         self.job = job
         self.index = index
-        self.ticks, self.candidates, self.inputs, self.outputs = template
+        self.ticks, self.candidates, self.fastest_first, self.inputs, self.outputs = template
         self.parents_left = len(self.inputs)
         self.copies: tuple[Copy, ...] = ()
         self.done = False
@@ -252,6 +259,8 @@ class Copy(Linked):
         "transfer",
     )
 
+    start_tick: float
+    finish_tick: float
     inputs_due: float
     """The forecast of `ready`."""
     transfer: float
@@ -262,9 +271,9 @@ class Copy(Linked):
 
     def __init__(self, task: TaskState, resource: ResourceState, assigned: float) -> None:
         self.task = task
-        self.resource = resource
+        self.resource: Any = resource
+        """A PE or a cluster."""
         self.assigned = assigned
-        self.start_tick = self.finish_tick = nan
         self.started = self.finished = False
         self.ready = inf
         """Infinite until it is known."""

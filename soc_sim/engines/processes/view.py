@@ -11,8 +11,7 @@ from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.state import Copy, JobState, ResourceState, TaskState
 from soc_sim.engines.processes.wake_ups import WakeUps
 from soc_sim.model.ticks import Timebase
-from soc_sim.scheduling.interface import Estimates, Fork, Resource, Slot, Task
-
+from soc_sim.scheduling.interface import Fork, Resource, Slot, Task
 
 _job_and_file_order = attrgetter("job.id", "index")
 
@@ -52,9 +51,7 @@ class EngineView:
         self._rng = rng
         self._fork = fork
 
-    @property
-    def in_ticks(self) -> Estimates:
-        return self._forecast
+    in_ticks = property(attrgetter("_forecast"))
 
     @property
     def now(self) -> float:

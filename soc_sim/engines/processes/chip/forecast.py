@@ -32,13 +32,21 @@ class ChipForecast:
         self._pes = pes
         self._interconnect, self._power = interconnect, power
         self._routes = scenario.machine.routes
+        self._shared = self._routes.shared
+        self._speeds_vary = scenario.machine.speeds_vary
+        self._looked_at: TaskState | None = None
+        """The task that the next two describe, until anything happens."""
+        self._senders: list[tuple[float, Sequence[float]]] = []
+        """For each parent: when its data can set out, and how long it then takes to each PE."""
+        self._soonest = 0.0
+        """It can start no sooner on any PE."""
         self._always_drifts = scenario.has_noise_or_contention
         self._drifts = not scenario.as_planned
         self._decisions_since_refresh = 0
         self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
 
     def begin_decision(self, now: float, earliest: float) -> None:
-        self.now, self.earliest = now, earliest
+        self.now, self.earliest, self._looked_at = now, earliest, None
         if self._drifts:
             self._decisions_since_refresh += 1
             affordable = max(MOST_KEPT_EXACT, self._decisions_since_refresh * REBUILT_PER_DECISION)
@@ -51,6 +59,7 @@ class ChipForecast:
 
     def note_new_speeds(self) -> None:
         self.stale |= not self._lagging
+        self._looked_at = None
 
     def run_time(self, task: TaskState, resource: PE) -> float:
         return task.ticks[resource.index]
@@ -83,10 +92,17 @@ class ChipForecast:
         return self._interconnect.deliveries(task, resource, self.earliest)
 
     def finish_time(self, task: TaskState, resource: PE) -> float:
-        if self.stale:
-            self._refresh()
-        ready = self._interconnect.inputs_at(task, resource, self.earliest)
-        return (ready if ready > resource.free else resource.free) + task.ticks[resource.index]
+        if task is not self._looked_at or self.stale:
+            self._look_at(task)
+        index, start = resource.index, self._soonest
+        if task.copies:
+            # Its transfers may be under way.
+            start = self.inputs_at(task, resource)
+        else:
+            for sent, delays in self._senders:
+                if sent + delays[index] > start:
+                    start = sent + delays[index]
+        return (start if start > resource.free else resource.free) + task.ticks[index]
 
     def running(self, resource: PE) -> Sequence[Copy]:
         if self.stale:
@@ -103,48 +119,34 @@ class ChipForecast:
             self._refresh()
         return task.copies
 
-    def enqueue(self, pe: PE, copy: Copy, follower: Copy | None) -> None:
-        """Puts the copy in its PE's queue, at the end or ahead of `follower`."""
-        task, queue = copy.task, pe.queue
-        if self.stale:
-            queue.insert(queue.index(follower) if follower else len(queue), copy)
-            return
-        if follower:
-            place = queue.index(follower, bisect_left(queue, follower.start_tick, key=_start))
-            free = queue[place - 1].finish_tick if place else self._idle_from(pe)
-            queue.insert(place, copy)
-        else:
+    def append(self, pe: PE, copy: Copy) -> None:
+        self._looked_at = None
+        pe.queue.append(copy)
+        if not self.stale:
             free = pe.free if pe.free > self.now else self.now
-            queue.append(copy)
-        if follower and self._lagging:
-            # As `best_slot` saw it: its transfers' true shares would spoil the fit.
-            deliveries = [sent + delays[pe.index] for sent, delays in self._senders(task)]
-            copy.inputs_due = ready = max([copy.assigned, *deliveries])
-        elif copy.ready < inf and not task.job.has_duplicates:
-            copy.inputs_due = ready = copy.ready if copy.ready > copy.assigned else copy.assigned
-        else:
-            copy.inputs_due = ready = self._interconnect.inputs_at(task, pe, copy.assigned)
-        copy.start_tick = start = ready if ready > free else free
-        copy.finish_tick = finish = start + task.ticks[pe.index]
-        if not follower:
-            pe.free = finish
+            pe.free = self._plan(copy, free)
             if pe.gaps is not None:
                 pe.gaps.note_appended(free, copy)
-        elif finish > follower.start_tick or follower.finish_tick <= start:
-            # A follower that ends by the new copy's start could be its ancestor.
+
+    def insert(self, pe: PE, copy: Copy, follower: Copy) -> None:
+        queue = pe.queue
+        if self.stale:
+            queue.insert(queue.index(follower), copy)
+            return
+        place = queue.index(follower, bisect_left(queue, follower.start_tick, key=_start))
+        free = queue[place - 1].finish_tick if place else self._idle_from(pe)
+        queue.insert(place, copy)
+        finish = self._plan(copy, free, self._lagging)
+        self._looked_at = None
+        # A follower that ends by the new copy's start could be its ancestor.
+        if finish > follower.start_tick or follower.finish_tick <= copy.start_tick:
             self.stale = True
         elif pe.gaps is not None:
             pe.gaps.note_inserted(free, copy, follower)
-        tasks = task.job.tasks
-        for child, to_child in task.outputs:
-            for consumer in tasks[child].copies:
-                delivery = finish + to_child[pe.index][consumer.resource.index]
-                if delivery < consumer.start_tick <= consumer.inputs_due and not consumer.started:
-                    self.stale = True
 
-    def dequeue(self, pe: PE, copy: Copy) -> None:
+    def remove(self, pe: PE, copy: Copy) -> None:
         """Takes out a retracted copy. Undoing a placement that delayed nothing is cheap."""
-        queue, task = pe.queue, copy.task
+        task, queue, self._looked_at = copy.task, pe.queue, None
         if self.stale or any(task.job.tasks[child].copies for child, _ in task.outputs):
             self.stale = True
             queue.remove(copy)
@@ -163,28 +165,35 @@ class ChipForecast:
     def best_slot(
         self, task: TaskState, among: Sequence[PE] | None = None, fill_gaps: bool = False
     ) -> Slot:
-        if self.stale:
-            self._refresh()
-        among = among or task.candidates
-        earliest, ticks, senders = self.earliest, task.ticks, self._senders(task)
-        best_pe, best_start, best_finish, best_follower = among[0], inf, inf, None
-        for pe in among:
+        if task is not self._looked_at or self.stale:
+            self._look_at(task)
+        soonest, ticks = self._soonest, task.ticks
+        best_pe, best_follower = (among or task.candidates)[0], None
+        best_start = best_finish = inf
+        for pe in among or task.fastest_first:
             index = pe.index
-            start = pe.free
-            if start < earliest or (fill_gaps and pe.queue):
-                start = earliest
-            # Most PEs lose even if their inputs are there at once.
-            if start + ticks[index] >= best_finish:
+            duration = ticks[index]
+            if soonest + duration > best_finish:
+                if among or self._speeds_vary:
+                    continue
+                break
+            start, follower = pe.free, None
+            if start < soonest or (fill_gaps and pe.queue):
+                start = soonest
+            elif start + duration > best_finish:
                 continue
-            for sent, delays in senders:
+            for sent, delays in self._senders:
                 if sent + delays[index] > start:
                     start = sent + delays[index]
-            follower = None
-            if fill_gaps and start < pe.free and start + ticks[index] < best_finish:
-                start, follower = self._first_fit(pe, start, ticks[index])
-            if start + ticks[index] < best_finish:
-                best_pe, best_start, best_finish = pe, start, start + ticks[index]
-                best_follower = follower
+            if fill_gaps and start < pe.free and start + duration <= best_finish:
+                start, follower = self._first_fit(pe, start, duration)
+            finish = start + duration
+            if finish < best_finish or (
+                finish == best_finish and index < best_pe.index and not among
+            ):
+                best_pe, best_start, best_finish, best_follower = pe, start, finish, follower
+                if start == soonest and not (among or self._speeds_vary):
+                    break  # No other PE starts sooner, and those that are left are no faster.
         # Slot's own constructor would add a fortieth to the cost of a task.
         return tuple.__new__(Slot, (best_pe, best_start, best_finish, best_follower))
 
@@ -196,20 +205,41 @@ class ChipForecast:
             return self._first_fit(resource, ready, duration)[0]
         return max(ready, resource.free)
 
-    def _senders(self, task: TaskState) -> list[tuple[float, Sequence[float]]]:
-        """For each parent: when its data can set out, and how long it then takes to each PE."""
-        tasks, senders = task.job.tasks, []
-        floor = self.earliest if self._routes.shared else 0.0
+    def _plan(self, copy: Copy, free: float, as_if_alone: bool = False) -> float:
+        """Times a new copy on a PE that is free from then on. Returns its finish."""
+        task, index, ready = copy.task, copy.resource.index, copy.ready
+        if as_if_alone:
+            # As `best_slot` saw it: its transfers' true shares would spoil the fit.
+            self._look_at(task)
+            ready = max([sent + delays[index] for sent, delays in self._senders], default=0.0)
+        elif ready == inf or task.job.has_duplicates:
+            ready = self._interconnect.inputs_at(task, copy.resource, copy.assigned)
+        copy.inputs_due = ready = ready if ready > copy.assigned else copy.assigned
+        copy.start_tick = start = ready if ready > free else free
+        copy.finish_tick = finish = start + task.ticks[index]
+        for child, delays in task.outputs:
+            for consumer in task.job.tasks[child].copies:
+                delivery = finish + delays[index][consumer.resource.index]
+                if delivery < consumer.start_tick <= consumer.inputs_due and not consumer.started:
+                    self.stale = True
+        return finish
+
+    def _look_at(self, task: TaskState) -> None:
+        """Finds the task's senders once, for all the PEs that a scheduler will ask about."""
+        if self.stale:
+            self._refresh()
+        tasks, senders, soonest = task.job.tasks, [], self.earliest
+        floor = soonest if self._shared else 0.0
         for parent, delays in task.inputs:
             copies = tasks[parent].copies
-            if len(copies) == 1:
-                finish = copies[0].finish_tick
-                senders.append(
-                    (finish if finish > floor else floor, delays[copies[0].resource.index])
-                )
-            else:
+            if len(copies) != 1:
                 senders.append((0.0, self._first_deliveries(copies, delays, floor)))
-        return senders
+                continue
+            sent = copies[0].finish_tick
+            if sent > soonest:
+                soonest = sent
+            senders.append((sent if sent > floor else floor, delays[copies[0].resource.index]))
+        self._looked_at, self._senders, self._soonest = task, senders, soonest
 
     def _first_deliveries(
         self, copies: Sequence[Copy], delays: Delays, floor: float
@@ -236,7 +266,7 @@ class ChipForecast:
         return pe.running.finish_tick if pe.running else self.now
 
     def _refresh(self) -> None:
-        self.stale, self._decisions_since_refresh = False, 0
+        self.stale, self._decisions_since_refresh, self._looked_at = False, 0, None
         _replay_queues(self._pes, self._interconnect, self.now)
 
 

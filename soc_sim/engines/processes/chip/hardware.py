@@ -57,16 +57,19 @@ class ChipHardware:
         return JobState(arrived, self._graphs[app], self._templates[app], self._env.now)
 
     def place(self, copy: Copy, follower: Copy | None) -> None:
-        pe = self.resources[copy.resource.index]
+        pe: PE = copy.resource
         self._interconnect.connect(copy)
-        self.forecast.enqueue(pe, copy, follower)
+        if follower:
+            self.forecast.insert(pe, copy, follower)
+        else:
+            self.forecast.append(pe, copy)
         if not pe.running and pe.queue[0] is copy:
             pe.reconsider()
 
     def withdraw(self, copy: Copy) -> None:
-        pe = self.resources[copy.resource.index]
+        pe: PE = copy.resource
         was_next = pe.queue[0] is copy
-        self.forecast.dequeue(pe, copy)
+        self.forecast.remove(pe, copy)
         self._interconnect.disconnect(copy)
         if was_next:
             pe.reconsider()

@@ -24,28 +24,13 @@ class IdealInterconnect:
     """Data sets out for every PE when its parent finishes, and nothing slows it."""
 
     def connect(self, consumer: Copy) -> None:
-        if not consumer.task.parents_left:
-            self._time_inputs(consumer)
-
-    def disconnect(self, consumer: Copy) -> None:
-        """Nothing was sent for its sake."""
-
-    def send_outputs(self, sender: Copy) -> None:
-        task = sender.task
-        for index, _ in task.outputs:
-            child = task.job.tasks[index]
-            # A later copy of the parent may still deliver sooner than the first.
-            for consumer in child.copies:
-                if not child.parents_left and not consumer.started:
-                    self._time_inputs(consumer)
-                    _tell_its_pe(consumer)
-
-    def _time_inputs(self, consumer: Copy) -> None:
-        task, here = consumer.task, consumer.resource.index
-        job = task.job
+        task = consumer.task
+        if task.parents_left:
+            return
+        job, here = task.job, consumer.resource.index
         ready, cause = job.admitted_tick, None
         for parent, delays in task.inputs:
-            delivery, sender = inf, None
+            delivery = inf
             for copy in job.tasks[parent].copies:
                 if copy.finished:
                     time = copy.finish_tick + delays[copy.resource.index][here]
@@ -57,6 +42,19 @@ class IdealInterconnect:
         consumer.transfer = ready - cause.finish_tick if cause else 0.0
         if consumer.assigned > ready and len(task.inputs) > 1:
             self._blame_the_assignment(consumer)
+
+    def disconnect(self, consumer: Copy) -> None:
+        """Nothing was sent for its sake."""
+
+    def send_outputs(self, sender: Copy) -> None:
+        task = sender.task
+        for index, _ in task.outputs:
+            child = task.job.tasks[index]
+            # A later copy of the parent may still deliver sooner than the first.
+            for consumer in child.copies:
+                if not child.parents_left and not consumer.started:
+                    self.connect(consumer)
+                    _tell_its_pe(consumer)
 
     def _blame_the_assignment(self, consumer: Copy) -> None:
         """Its data was there first, so the parent that made it ready is what held it up."""

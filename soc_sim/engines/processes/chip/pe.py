@@ -27,7 +27,6 @@ class PE(ResourceState):
         "_process",
         "_progress",
         "_since",
-        "_speed",
         "_stretches",
         "_watts",
         "_work",
@@ -54,12 +53,11 @@ class PE(ResourceState):
         """The forecast's idle gaps, kept only while a scheduler asks for them."""
         self._work = self._due = 0.0
         """The running task's true work and finish, which no scheduler sees."""
-        self._progress: Progress | None = None
-        """Made when the task first leaves its full speed."""
-        self._stretches: list[float] = []
-        """Those of the running task that have ended."""
-        self._since, self._speed, self._watts = 0.0, 1.0, 0.0
+        self._since = self._watts = 0.0
         """Of the stretch that is under way."""
+        self._progress: Progress | None = None
+        self._stretches: list[float] = []
+        """Those that have ended. A task whose speed is never set needs neither of these two."""
         self._env, self._live, self._interconnect, self._power = env, live, interconnect, power
         self._process = Process(env, self._life)
 
@@ -86,11 +84,11 @@ class PE(ResourceState):
         """Acts at once on the running task, whose next stretch begins."""
         copy, now = self.running, self._env.now
         assert copy
+        progress = self._progress = self._progress or Progress(copy.start_tick)
         if now > self._since:
-            self._stretches += (self.index, self._since, now, self._speed, self._watts)
-        self._since, self._speed, self._watts = now, 1 / slowdown, watts
-        if slowdown != (self._progress.slowdown if self._progress else 1) and now != self._due:
-            progress = self._progress = self._progress or Progress(copy.start_tick)
+            self._stretches += (self.index, self._since, now, 1 / progress.slowdown, self._watts)
+        self._since, self._watts = now, watts
+        if slowdown != progress.slowdown and now != self._due:
             progress.set_slowdown(now, slowdown)
             copy.finish_tick = progress.reaches(self._expected_work(copy.task))
             self._due = progress.reaches(self._work)
@@ -134,10 +132,11 @@ class PE(ResourceState):
         copy, now = self.running, self._due
         assert copy
         copy.finish_tick = now
-        copy.stretches = (self.index, self._since, now, self._speed, self._watts)
-        if self._stretches:
-            copy.stretches, self._stretches = (*self._stretches, *copy.stretches), []
-        self._progress, self._speed = None, 1.0
+        if self._progress:
+            last = (self.index, self._since, now, 1 / self._progress.slowdown, self._watts)
+            copy.stretches, self._stretches, self._progress = (*self._stretches, *last), [], None
+        else:
+            copy.stretches = (self.index, self._since, now, 1.0, self._watts)
         self._power.switch_off(self, self._watts, now)
         self._live.finish(copy)
         self._interconnect.send_outputs(copy)
