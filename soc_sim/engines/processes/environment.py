@@ -77,10 +77,9 @@ class Environment(simpy.Environment):
 class _Timer(simpy.Event):
     """A timeout that can be set again once it has rung. It has callbacks while it is awaited."""
 
-    _ok, _value = True, None
-
     def __init__(self, env: Environment) -> None:
         self.env, self.callbacks = env, None  # type: ignore[assignment]
+        self._ok, self._value = True, None
 
 
 class Process(simpy.Process):

@@ -72,6 +72,7 @@ class Simulation:
         self._hardware = hardware = _HARDWARE[scenario.kind](scenario, seed, env, live, recorder)
         self._forecast: Forecast = hardware.forecast
         self._resources = frozenset(hardware.resources)
+        self._resource_type = type(hardware.resources[0])
         self._source: JobSource | None = JobSource(
             scenario, seed, head_start, env, live, recorder, hardware.new_job
         )
@@ -160,30 +161,28 @@ class Simulation:
         return EngineFork(fork)
 
     def _place(self, action: Assign | Duplicate, duplicate: bool) -> None:
-        task, resource, before = action.task, action.resource, action.before
-        live = self._live
+        task, resource, follower = action.task, action.resource, None
         if not (
             type(task) is TaskState
-            and isinstance(resource, ResourceState)
+            and type(resource) is self._resource_type
             and resource in self._resources
-            and live.jobs.get(task.job.id) is task.job
+            and (job := task.job) is self._live.jobs.get(job.id)
             and task.ticks[resource.index] < inf
             and (self._may_duplicate(task, resource) if duplicate else not task.copies)
         ):
             raise self._illegal(action)
-        follower = None
-        if before is not None:
-            follower = before.copy_on(resource) if type(before) is TaskState else None
+        if action.before is not None:
+            follower = action.before.copy_on(resource) if type(action.before) is TaskState else None
             if not follower or follower.started:
                 raise self._illegal(action)
         self._thinking_until = assigned = self._forecast.earliest
         copy = Copy(task, resource, assigned)
         task.copies += (copy,)
-        task.job.copies_left += 1
-        if duplicate:
-            task.job.has_duplicates = True
-        elif not task.parents_left:
-            del live.ready[task]
+        job.copies_left += 1
+        if duplicate or task.parents_left:
+            job.is_planned = True
+        else:
+            del self._live.ready[task]
         self._hardware.place(copy, follower)
         if self._placement_ticks:
             self._forecast.earliest += self._placement_ticks

@@ -122,8 +122,8 @@ class JobState(Linked):
         "arrived",
         "copies_left",
         "graph",
-        "has_duplicates",
         "id",
+        "is_planned",
         "last",
         "tasks",
         "tasks_left",
@@ -142,7 +142,8 @@ class JobState(Linked):
         self.tasks = tuple([TaskState(self, index, each) for index, each in enumerate(templates)])
         self.tasks_left = len(self.tasks)
         self.copies_left = 0
-        self.has_duplicates = False
+        self.is_planned = False
+        """Whether it has had a duplicate, or a task assigned before it was ready."""
 
     @property
     def arrival(self) -> float:

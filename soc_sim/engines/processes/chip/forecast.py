@@ -35,14 +35,14 @@ class ChipForecast:
         self._shared = self._routes.shared
         self._speeds_vary = scenario.machine.speeds_vary
         self._looked_at: TaskState | None = None
-        """The task that the next two describe, until anything happens."""
-        self._senders: list[tuple[float, Sequence[float]]] = []
-        """For each parent: when its data can set out, and how long it then takes to each PE."""
-        self._soonest = 0.0
-        """It can start no sooner on any PE."""
+        """The task that the next two are for, until anything happens."""
+        self._sent = 0.0
+        self._delays: Sequence[float] = ()
+        """Its inputs reach each PE this long after `_sent`, which spares the usual case a sum."""
         self._always_drifts = scenario.has_noise_or_contention
         self._drifts = not scenario.as_planned
         self._decisions_since_refresh = 0
+        self._no_delays = [0.0] * len(pes)
         self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
 
     def begin_decision(self, now: float, earliest: float) -> None:
@@ -94,15 +94,12 @@ class ChipForecast:
     def finish_time(self, task: TaskState, resource: PE) -> float:
         if task is not self._looked_at or self.stale:
             self._look_at(task)
-        index, start = resource.index, self._soonest
         if task.copies:
             # Its transfers may be under way.
             start = self.inputs_at(task, resource)
-        else:
-            for sent, delays in self._senders:
-                if sent + delays[index] > start:
-                    start = sent + delays[index]
-        return (start if start > resource.free else resource.free) + task.ticks[index]
+        elif (start := self._sent + self._delays[resource.index]) < self.earliest:
+            start = self.earliest
+        return (start if start > resource.free else resource.free) + task.ticks[resource.index]
 
     def running(self, resource: PE) -> Sequence[Copy]:
         if self.stale:
@@ -167,33 +164,31 @@ class ChipForecast:
     ) -> Slot:
         if task is not self._looked_at or self.stale:
             self._look_at(task)
-        soonest, ticks = self._soonest, task.ticks
-        best_pe, best_follower = (among or task.candidates)[0], None
-        best_start = best_finish = inf
-        for pe in among or task.fastest_first:
+        sent, delays, ticks = self._sent, self._delays, task.ticks
+        soonest = sent if sent > self.earliest else self.earliest
+        by_speed = not (among or self._speeds_vary)
+        pes = task.fastest_first if by_speed else among or task.candidates
+        best_pe, best_start, best_finish, best_follower = pes[0], inf, inf, None
+        for pe in pes:
             index = pe.index
             duration = ticks[index]
-            if soonest + duration > best_finish:
-                if among or self._speeds_vary:
-                    continue
+            if soonest + duration > best_finish and by_speed:
                 break
-            start, follower = pe.free, None
-            if start < soonest or (fill_gaps and pe.queue):
+            start, follower = sent + delays[index], None
+            if start < soonest:
                 start = soonest
-            elif start + duration > best_finish:
-                continue
-            for sent, delays in self._senders:
-                if sent + delays[index] > start:
-                    start = sent + delays[index]
-            if fill_gaps and start < pe.free and start + duration <= best_finish:
-                start, follower = self._first_fit(pe, start, duration)
+            if start < pe.free:
+                if fill_gaps and pe.queue and start + duration <= best_finish:
+                    start, follower = self._first_fit(pe, start, duration)
+                else:
+                    start = pe.free
             finish = start + duration
-            if finish < best_finish or (
-                finish == best_finish and index < best_pe.index and not among
-            ):
+            if finish > best_finish:
+                continue
+            if finish < best_finish or (by_speed and index < best_pe.index):
                 best_pe, best_start, best_finish, best_follower = pe, start, finish, follower
-                if start == soonest and not (among or self._speeds_vary):
-                    break  # No other PE starts sooner, and those that are left are no faster.
+                if start == soonest < inf and by_speed:
+                    break
         # Slot's own constructor would add a fortieth to the cost of a task.
         return tuple.__new__(Slot, (best_pe, best_start, best_finish, best_follower))
 
@@ -211,42 +206,46 @@ class ChipForecast:
         if as_if_alone:
             # As `best_slot` saw it: its transfers' true shares would spoil the fit.
             self._look_at(task)
-            ready = max([sent + delays[index] for sent, delays in self._senders], default=0.0)
-        elif ready == inf or task.job.has_duplicates:
+            ready = self._sent + self._delays[index]
+        elif ready == inf or task.job.is_planned:
             ready = self._interconnect.inputs_at(task, copy.resource, copy.assigned)
         copy.inputs_due = ready = ready if ready > copy.assigned else copy.assigned
         copy.start_tick = start = ready if ready > free else free
         copy.finish_tick = finish = start + task.ticks[index]
-        for child, delays in task.outputs:
-            for consumer in task.job.tasks[child].copies:
-                delivery = finish + delays[index][consumer.resource.index]
-                if delivery < consumer.start_tick <= consumer.inputs_due and not consumer.started:
-                    self.stale = True
+        if task.job.is_planned:
+            for child, delays in task.outputs:
+                for waiter in task.job.tasks[child].copies:
+                    delivery = finish + delays[index][waiter.resource.index]
+                    if delivery < waiter.start_tick <= waiter.inputs_due and not waiter.started:
+                        self.stale = True
         return finish
 
     def _look_at(self, task: TaskState) -> None:
-        """Finds the task's senders once, for all the PEs that a scheduler will ask about."""
+        """Times the task's inputs once, for all the PEs that a scheduler will ask about."""
         if self.stale:
             self._refresh()
-        tasks, senders, soonest = task.job.tasks, [], self.earliest
-        floor = soonest if self._shared else 0.0
+        tasks, last, latest = task.job.tasks, 0.0, self._no_delays
+        floor = self.earliest if self._shared else 0.0
         for parent, delays in task.inputs:
             copies = tasks[parent].copies
-            if len(copies) != 1:
-                senders.append((0.0, self._first_deliveries(copies, delays, floor)))
-                continue
-            sent = copies[0].finish_tick
-            if sent > soonest:
-                soonest = sent
-            senders.append((sent if sent > floor else floor, delays[copies[0].resource.index]))
-        self._looked_at, self._senders, self._soonest = task, senders, soonest
+            if len(copies) == 1:
+                sent, row = copies[0].finish_tick, delays[copies[0].resource.index]
+                if sent < floor:
+                    sent = floor
+            else:
+                sent, row = self._first_deliveries(copies, delays, floor)
+            if latest is self._no_delays:
+                last, latest = sent, row
+            else:
+                last, latest = 0.0, _later(last, latest, sent, row)
+        self._looked_at, self._sent, self._delays = task, last, latest
 
     def _first_deliveries(
         self, copies: Sequence[Copy], delays: Delays, floor: float
-    ) -> list[float]:
+    ) -> tuple[float, list[float]]:
         sent = [(max(copy.finish_tick, floor), delays[copy.resource.index]) for copy in copies]
         rows = [[time + delay for delay in row] for time, row in sent]
-        return list(map(min, *rows)) if rows else [inf] * len(self._pes)
+        return 0.0, list(map(min, *rows)) if rows else [inf] * len(self._pes)
 
     def _first_fit(self, pe: PE, ready: float, duration: float) -> tuple[float, TaskState | None]:
         """The start, and the queued task to go before."""
@@ -268,6 +267,11 @@ class ChipForecast:
     def _refresh(self) -> None:
         self.stale, self._decisions_since_refresh, self._looked_at = False, 0, None
         _replay_queues(self._pes, self._interconnect, self.now)
+
+
+def _later(sent: float, row: list[float], other: float, other_row: list[float]) -> list[float]:
+    pairs = zip(row, other_row, strict=True)
+    return [a + sent if a + sent > b + other else b + other for a, b in pairs]
 
 
 def _replay_queues(pes: Sequence[PE], interconnect: Interconnect, now: float) -> None:

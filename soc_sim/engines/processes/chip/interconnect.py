@@ -48,6 +48,8 @@ class IdealInterconnect:
 
     def send_outputs(self, sender: Copy) -> None:
         task = sender.task
+        if not task.job.is_planned:
+            return
         for index, _ in task.outputs:
             child = task.job.tasks[index]
             # A later copy of the parent may still deliver sooner than the first.
