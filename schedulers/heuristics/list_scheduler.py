@@ -27,8 +27,7 @@ from soc_sim.scheduling.list_rule import Choice, ListRule, Order, RuleTables, Wh
 # With more ready tasks than this, the quadratic cost of re-checking them begins to show.
 _MANY_TASKS = 40
 # Looking up an enum's member takes as long as a function call, and each decision needs several.
-_EARLIEST_FIRST, _BY_PRIORITY, _ON_ADMISSION = Order.EARLIEST_FINISH, Order.PRIORITY, When.ADMITTED
-_EARLIEST_FINISH = Choice.EARLIEST_FINISH
+_WHEN_READY, _FIRST_COME, _EARLIEST_FINISH = When.READY, Order.FIRST_COME, Choice.EARLIEST_FINISH
 
 
 class ListScheduler:
@@ -43,12 +42,15 @@ class ListScheduler:
             cls.wakes_on = (JobAdmitted,) if cls.rule.when is When.ADMITTED else (TaskReady,)
 
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Action]:
-        if self.rule.order is _EARLIEST_FIRST:
+        rule = self.rule
+        if rule.order is _FIRST_COME and rule.when is _WHEN_READY:
+            return self.place(view.ready, view)
+        if rule.order is Order.EARLIEST_FINISH:
             return _earliest_first(view)
         return self.place(self._tasks_in_order(events, view), view)
 
     def place(self, tasks: Iterable[Task], view: View) -> Iterator[Assign]:
-        rule, best_slot = self.rule, view.in_ticks.best_slot
+        rule = self.rule
         for task in tasks:
             if rule.choice is not _EARLIEST_FINISH:
                 yield Assign(task, self._simple_choice(task, view))
@@ -56,8 +58,8 @@ class ListScheduler:
                 resource, _, _, before = self._biased_slot(task, biases[task.index], view)
                 yield Assign(task, resource, before)
             else:
-                resource, _, _, before = best_slot(task, None, rule.fill_gaps)
-                yield Assign(task, resource, before)
+                slot = view.in_ticks.best_slot(task, None, rule.fill_gaps)
+                yield Assign(task, slot.resource, slot.before)
 
     def compiled_arrays(self, scenario: ChipScenario) -> tuple[Any, Any]:
         from soc_sim.engines.compiled.tables import chip_arrays
@@ -71,13 +73,13 @@ class ListScheduler:
         return PerGraph(lambda graph, view: tables(graph) if tables else RuleTables(()))
 
     def _tasks_in_order(self, events: Sequence[Event], view: View) -> Sequence[Task]:
-        if self.rule.when is _ON_ADMISSION:
+        if self.rule.when is not _WHEN_READY:
             jobs = admitted_jobs(events)
             return [
                 job.tasks[index] for job in jobs for index in self._tables(job.graph, view).order
             ]
         ready = view.ready
-        if self.rule.order is _BY_PRIORITY and len(ready) > 1:
+        if len(ready) > 1:
             return sorted(ready, key=lambda t: -self._tables(t.job.graph, view).priorities[t.index])
         return ready
 

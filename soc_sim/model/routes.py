@@ -100,16 +100,17 @@ class Routes(Shared):
 class Delays(dict[int, list[float]], Shared):
     """`delays[source][target]` is the time that one volume takes. Rows are made on first use."""
 
-    __slots__ = ("_legs", "_routes", "volume")
+    __slots__ = ("_by_kind", "_legs", "_routes", "longest", "volume")
 
     def __init__(self, routes: Routes, volume: float) -> None:
         self._routes = routes
         self.volume = volume
+        self._by_kind = routes.delay_table([volume])[0]
+        self.longest: float = max(self._by_kind.tolist())
         self._legs: dict[int, tuple[float, float, float]] = {}
 
     def __missing__(self, source: int) -> list[float]:
-        by_kind = self._routes.delay_table([self.volume])[0]
-        row: list[float] = by_kind[self._routes.between[source]].tolist()
+        row: list[float] = self._by_kind[self._routes.between[source]].tolist()
         self[source] = row
         return row
 

@@ -65,23 +65,12 @@ class Recorder:
         for row, copy in enumerate(copies, self._execution_count):
             copy.row = row
         self._execution_count += len(copies)
-        rows, job_row = self._executions, self._job_count
+        rows, stretches, job_row = self._executions, self._stretches, self._job_count
         for copy in copies:
-            task, cause = copy.task, copy.cause
-            rows += (
-                job_row,
-                task.index,
-                copy is not task.copies[0],
-                copy.resource.index,
-                copy.assigned,
-                copy.ready,
-                copy.transfer,
-                copy.start_tick,
-                copy.finish_tick,
-                cause.row if cause else NO_ROW,
-                len(copy.stretches),
-            )
-            self._stretches += copy.stretches
+            cause = copy.cause.row if copy.cause else NO_ROW
+            task, numbers = copy.task.index, len(copy.stretches)
+            rows += (job_row, task, copy.assigned, copy.ready, copy.transfer, cause, numbers)
+            stretches += copy.stretches
         self._add_job(job.arrived, job.admitted_tick, job.last.finish_tick, job.last.row)
 
     def add_chip_span(self, *row: float) -> None:
@@ -120,10 +109,18 @@ class Recorder:
         )
 
     def _take_executions(self) -> tuple[ExecutionRows, StretchRows]:
-        *columns, numbers = _take_columns(self._executions, len(ExecutionRows._fields) + 1)
-        stretches = _take_columns(self._stretches, len(StretchRows._fields) - 1)
-        rows = np.arange(len(numbers)).repeat(numbers.astype(int) // len(stretches))
-        return _table(ExecutionRows, columns), _table(StretchRows, [rows, *stretches])
+        job_row, task, assigned, ready, transfer, cause, numbers = _take_columns(
+            self._executions, 7
+        )
+        columns = _take_columns(self._stretches, len(StretchRows._fields) - 1)
+        counts = numbers.astype(int) // len(columns)
+        stretches = _table(StretchRows, [np.arange(len(counts)).repeat(counts), *columns])
+        last = counts.cumsum() - 1
+        resource, finish = stretches.resource[last], stretches.finish[last]
+        start = stretches.start[last + 1 - counts]
+        duplicate = (np.diff(job_row, prepend=-1) == 0) & (np.diff(task, prepend=-1) == 0)
+        executions = (job_row, task, duplicate, resource, assigned, ready, transfer, start, finish)
+        return _table(ExecutionRows, [*executions, cause]), stretches
 
     def _add_job(self, arrived: Arrival, admitted: float, finish: float, last: int) -> None:
         job, app, arrival, deadline, _, _ = arrived

@@ -84,8 +84,8 @@ class TaskTemplate(NamedTuple):
     ticks: Any
     """By resource, at its present speed."""
     candidates: tuple[Any, ...]
-    fastest_first: tuple[Any, ...]
-    """The same, for the search of a slot on PEs."""
+    fastest_first: tuple[tuple[float, int, Any], ...]
+    """On a chip: each candidate's run time and index, and the candidate."""
     inputs: Edges
     outputs: Edges
 
@@ -96,7 +96,9 @@ def task_templates(graph: Graph, resources: Sequence[ResourceState]) -> list[Tas
 
     def able(row: Sequence[float]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
         found = tuple([r for r in resources if row[r.index] < inf])
-        return found, () if graph.batch else tuple(sorted(found, key=lambda r: row[r.index]))
+        return found, () if graph.batch else tuple(
+            sorted([(row[r.index], r.index, r) for r in found])
+        )
 
     candidates = {row: able(row) for row in set(graph.ticks)}
     return [

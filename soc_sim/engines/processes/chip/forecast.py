@@ -164,33 +164,26 @@ class ChipForecast:
     ) -> Slot:
         if task is not self._looked_at or self.stale:
             self._look_at(task)
-        sent, delays, ticks = self._sent, self._delays, task.ticks
-        soonest = sent if sent > self.earliest else self.earliest
-        by_speed = not (among or self._speeds_vary)
-        pes = task.fastest_first if by_speed else among or task.candidates
-        best_pe, best_start, best_finish, best_follower = pes[0], inf, inf, None
-        for pe in pes:
-            index = pe.index
-            duration = ticks[index]
-            if soonest + duration > best_finish and by_speed:
+        if among or fill_gaps or self._speeds_vary:
+            return self._best_of(task, among or task.candidates, fill_gaps)
+        # The usual question, which the fastest few PEs settle.
+        sent, delays, earliest = self._sent, self._delays, self.earliest
+        best_pe, best_start, best_finish = task.candidates[0], inf, inf
+        for duration, index, pe in task.fastest_first:
+            if earliest + duration > best_finish:
                 break
-            start, follower = sent + delays[index], None
-            if start < soonest:
-                start = soonest
+            start = sent + delays[index]
             if start < pe.free:
-                if fill_gaps and pe.queue and start + duration <= best_finish:
-                    start, follower = self._first_fit(pe, start, duration)
-                else:
-                    start = pe.free
+                start = pe.free
+            if start < earliest:
+                start = earliest
             finish = start + duration
-            if finish > best_finish:
-                continue
-            if finish < best_finish or (by_speed and index < best_pe.index):
-                best_pe, best_start, best_finish, best_follower = pe, start, finish, follower
-                if start == soonest < inf and by_speed:
+            if finish <= best_finish and (finish < best_finish or index < best_pe.index):
+                best_pe, best_start, best_finish = pe, start, finish
+                if start == earliest:
                     break
         # Slot's own constructor would add a fortieth to the cost of a task.
-        return tuple.__new__(Slot, (best_pe, best_start, best_finish, best_follower))
+        return tuple.__new__(Slot, (best_pe, best_start, best_finish, None))
 
     def first_gap(self, resource: PE, ready: float, duration: float) -> float:
         """When work of that length could start without delaying anything queued."""
@@ -199,6 +192,25 @@ class ChipForecast:
         if ready < resource.free and resource.queue:
             return self._first_fit(resource, ready, duration)[0]
         return max(ready, resource.free)
+
+    def _best_of(self, task: TaskState, among: Sequence[PE], fill_gaps: bool) -> Slot:
+        sent, delays, earliest, ticks = self._sent, self._delays, self.earliest, task.ticks
+        best, best_finish = (among[0], inf, inf, None), inf
+        for pe in among:
+            start, duration, follower = sent + delays[pe.index], ticks[pe.index], None
+            if start < earliest:
+                start = earliest
+            if start + duration >= best_finish:
+                continue
+            if start < pe.free:
+                if fill_gaps and pe.queue:
+                    start, follower = self._first_fit(pe, start, duration)
+                else:
+                    start = pe.free
+            if start + duration < best_finish:
+                best_finish = start + duration
+                best = pe, start, best_finish, follower
+        return tuple.__new__(Slot, best)
 
     def _plan(self, copy: Copy, free: float, as_if_alone: bool = False) -> float:
         """Times a new copy on a PE that is free from then on. Returns its finish."""
@@ -232,6 +244,8 @@ class ChipForecast:
                 sent, row = copies[0].finish_tick, delays[copies[0].resource.index]
                 if sent < floor:
                     sent = floor
+                if sent + delays.longest <= self.earliest:
+                    continue  # It is on every PE in time.
             else:
                 sent, row = self._first_deliveries(copies, delays, floor)
             if latest is self._no_delays:

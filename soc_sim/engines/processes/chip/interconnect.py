@@ -4,6 +4,7 @@ Either hears when a copy is assigned (`connect`), is retracted (`disconnect`) or
 (`send_outputs`). It sets each copy's `ready`, `transfer` and `cause` as soon as they are known.
 """
 
+from collections.abc import Sequence
 from math import inf
 
 from soc_sim.engines.processes.environment import DelayLine, Environment, Step
@@ -20,6 +21,11 @@ def _tell_its_pe(consumer: Copy) -> None:
         consumer.resource.reconsider()
 
 
+def _first_to_deliver(copies: Sequence[Copy], delays: Delays, pe: int) -> Copy:
+    finished = [copy for copy in copies if copy.finished]
+    return min(finished, key=lambda copy: copy.finish_tick + delays[copy.resource.index][pe])
+
+
 class IdealInterconnect:
     """Data sets out for every PE when its parent finishes, and nothing slows it."""
 
@@ -30,12 +36,9 @@ class IdealInterconnect:
         job, here = task.job, consumer.resource.index
         ready, cause = job.admitted_tick, None
         for parent, delays in task.inputs:
-            delivery = inf
-            for copy in job.tasks[parent].copies:
-                if copy.finished:
-                    time = copy.finish_tick + delays[copy.resource.index][here]
-                    if time < delivery:
-                        delivery, sender = time, copy
+            copies = job.tasks[parent].copies
+            sender = copies[0] if len(copies) == 1 else _first_to_deliver(copies, delays, here)
+            delivery = sender.finish_tick + delays[sender.resource.index][here]
             if delivery >= ready:
                 ready, cause = delivery, sender
         consumer.ready, consumer.cause = ready, cause
@@ -48,8 +51,6 @@ class IdealInterconnect:
 
     def send_outputs(self, sender: Copy) -> None:
         task = sender.task
-        if not task.job.is_planned:
-            return
         for index, _ in task.outputs:
             child = task.job.tasks[index]
             # A later copy of the parent may still deliver sooner than the first.

@@ -139,7 +139,8 @@ class PE(ResourceState):
             copy.stretches = (self.index, self._since, now, 1.0, self._watts)
         self._power.switch_off(self, self._watts, now)
         self._live.finish(copy)
-        self._interconnect.send_outputs(copy)
+        if copy.task.job.is_planned:
+            self._interconnect.send_outputs(copy)
         self.running = None
         if not self.queue:
             self.free = now
