@@ -65,6 +65,13 @@ class Graph(Shared):
         """As `paths_from_entry`, from the other end."""
         return _longest_paths(reversed(self.order), self.children, times, crossing)
 
+    @cached_property
+    def watts_by_task(self) -> list[list[float]]:
+        """`watts`, likewise. Where all tasks draw the same, they share one row."""
+        if self.watts.strides[0] == 0:
+            return self.watts[:1].tolist() * len(self.watts)
+        return self.watts.tolist()
+
     def __repr__(self) -> str:
         return f"<graph {self.name}>"
 

@@ -122,12 +122,14 @@ class Simulation:
         return events
 
     def apply(self, action: Action) -> None:
+        if isinstance(action, Assign):
+            self._place(action, False)
+            return
+        # A decision that only assigns must end.
         self._actions += 1
         if self._actions > MOST_ACTIONS_PER_DECISION:
             self._check_endless_decision(action)
-        if isinstance(action, Assign):
-            self._place(action, False)
-        elif isinstance(action, Retract):
+        if isinstance(action, Retract):
             self._retract(action)
         elif isinstance(action, Duplicate):
             self._place(action, True)

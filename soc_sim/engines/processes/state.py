@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import cache
 from math import inf, isnan
 from operator import attrgetter
@@ -78,16 +79,23 @@ class ResourceState(Linked):
         return f"<{self.name}>"
 
 
-class TaskTemplate(NamedTuple):
-    """What a task shares with the same task of every job."""
+@dataclass(slots=True, eq=False)
+class TaskTemplate(Linked):
+    """What a task shares with the same task of every job. Each row is by resource."""
 
+    work: Sequence[float]
+    """Its ticks at full speed."""
     ticks: Any
-    """By resource, at its present speed."""
-    candidates: tuple[Any, ...]
-    fastest_first: tuple[tuple[float, int, Any], ...]
-    """On a chip: each candidate's run time and index, and the candidate."""
+    """The same at the present speed."""
+    watts: Sequence[float]
     inputs: Edges
     outputs: Edges
+    candidates: tuple[Any, ...]
+    fastest_first: tuple[tuple[float, int, Any], ...]
+    """On a chip: each candidate's work and index, and the candidate."""
+
+    def never_changes(self, name: str) -> bool:
+        return name in ("work", "watts", "inputs", "outputs") or getattr(self, name) is self.work
 
 
 def task_templates(graph: Graph, resources: Sequence[ResourceState]) -> list[TaskTemplate]:
@@ -101,9 +109,10 @@ def task_templates(graph: Graph, resources: Sequence[ResourceState]) -> list[Tas
         )
 
     candidates = {row: able(row) for row in set(graph.ticks)}
+    rows = zip(graph.ticks, graph.watts_by_task, graph.parents, graph.children, strict=True)
     return [
-        TaskTemplate(row, *candidates[row], timed(parents), timed(children))
-        for row, parents, children in zip(graph.ticks, graph.parents, graph.children, strict=True)
+        TaskTemplate(work, work, watts, timed(parents), timed(children), *candidates[work])
+        for work, watts, parents, children in rows
     ]
 
 
@@ -174,23 +183,23 @@ class JobState(Linked):
 
 class TaskState(Linked):
     __slots__ = (
-        "candidates",
         "copies",
         "done",
-        "fastest_first",
         "index",
         "inputs",
         "job",
         "outputs",
         "parents_left",
+        "template",
         "ticks",
     )
 
     def __init__(self, job: JobState, index: int, template: TaskTemplate) -> None:
         self.job = job
         self.index = index
-        self.ticks, self.candidates, self.fastest_first, self.inputs, self.outputs = template
-        self.parents_left = len(self.inputs)
+        self.template = template
+        self.ticks, self.inputs, self.outputs = template.ticks, template.inputs, template.outputs
+        self.parents_left = len(template.inputs)
         self.copies: tuple[Copy, ...] = ()
         self.done = False
 

@@ -79,7 +79,7 @@ class EngineView:
         return sorted(ready, key=_job_and_file_order) if len(ready) > 1 else list(ready)
 
     def candidates(self, task: TaskState) -> Sequence[ResourceState]:
-        return task.candidates
+        return task.template.candidates
 
     def run_time(self, task: TaskState, resource: ResourceState) -> float:
         return self._timebase.time(task.ticks[resource.index])
@@ -132,8 +132,9 @@ class EngineView:
     def finish_time(self, task: Task, resource: Resource) -> float:
         # `_time`, written out: most schedulers ask this of every candidate.
         tick = self._forecast.finish_time(task, resource)
-        rung_at, asked_for = self._wake_ups.latest
-        return asked_for if tick == rung_at else tick * self._coarser / self._finer
+        if tick == self._wake_ups.rung_at:
+            return self._wake_ups.asked_for
+        return tick * self._coarser / self._finer
 
     def best_slot(
         self, task: Task, among: Sequence[Resource] | None = None, fill_gaps: bool = False
@@ -157,5 +158,6 @@ class EngineView:
 
     def _time(self, tick: float) -> float:
         """A scheduler that waits for `now >= t` must see its own t, not the nearest tick's."""
-        rung_at, asked_for = self._wake_ups.latest
-        return asked_for if tick == rung_at else self._timebase.time(tick)
+        if tick == self._wake_ups.rung_at:
+            return self._wake_ups.asked_for
+        return tick * self._coarser / self._finer

@@ -21,7 +21,7 @@ class WakeUps:
         timebase: Timebase,
         fault: Callable[[str], Exception],
     ) -> None:
-        self.latest = (-inf, -inf)
+        self.rung_at = self.asked_for = -inf
         """The tick of the last wake-up, and the time that was asked for."""
         self._env = env
         self._live = live
@@ -49,8 +49,8 @@ class WakeUps:
         live.events.append(WakeUp(time))
         progress = (live.tasks_admitted, live.tasks_done)
         stuck, self._progress = progress == self._progress, progress
-        self._at_this_instant = self._at_this_instant + 1 if stuck and now == self.latest[0] else 0
-        self.latest = max(self.latest, (now, time))
+        self._at_this_instant = self._at_this_instant + 1 if stuck and now == self.rung_at else 0
+        self.rung_at, self.asked_for = max((self.rung_at, self.asked_for), (now, time))
         if self._at_this_instant > MOST_AT_ONE_INSTANT:
             raise self._fault("it loops endlessly at one instant")
         self._without_work = self._without_work + 1 if stuck else 0

@@ -35,7 +35,7 @@ class ChipForecast:
         self._shared = self._routes.shared
         self._speeds_vary = scenario.machine.speeds_vary
         self._looked_at: TaskState | None = None
-        """The task that the next two are for, until anything happens."""
+        """The unassigned task that the next two are for, until anything happens."""
         self._sent = 0.0
         self._delays: Sequence[float] = ()
         """Its inputs reach each PE this long after `_sent`, which spares the usual case a sum."""
@@ -92,14 +92,17 @@ class ChipForecast:
         return self._interconnect.deliveries(task, resource, self.earliest)
 
     def finish_time(self, task: TaskState, resource: PE) -> float:
-        if task is not self._looked_at or self.stale:
+        if task is not self._looked_at:
+            if task.copies:
+                # Its transfers may be under way.
+                return (
+                    max(self.inputs_at(task, resource), resource.free) + task.ticks[resource.index]
+                )
             self._look_at(task)
-        if task.copies:
-            # Its transfers may be under way.
-            start = self.inputs_at(task, resource)
-        elif (start := self._sent + self._delays[resource.index]) < self.earliest:
-            start = self.earliest
-        return (start if start > resource.free else resource.free) + task.ticks[resource.index]
+        start = self._sent + self._delays[resource.index]
+        if start < resource.free:
+            start = resource.free
+        return (start if start > self.earliest else self.earliest) + task.ticks[resource.index]
 
     def running(self, resource: PE) -> Sequence[Copy]:
         if self.stale:
@@ -126,7 +129,7 @@ class ChipForecast:
                 pe.gaps.note_appended(free, copy)
 
     def insert(self, pe: PE, copy: Copy, follower: Copy) -> None:
-        queue = pe.queue
+        queue, self._looked_at = pe.queue, None
         if self.stale:
             queue.insert(queue.index(follower), copy)
             return
@@ -134,7 +137,6 @@ class ChipForecast:
         free = queue[place - 1].finish_tick if place else self._idle_from(pe)
         queue.insert(place, copy)
         finish = self._plan(copy, free, self._lagging)
-        self._looked_at = None
         # A follower that ends by the new copy's start could be its ancestor.
         if finish > follower.start_tick or follower.finish_tick <= copy.start_tick:
             self.stale = True
@@ -162,14 +164,14 @@ class ChipForecast:
     def best_slot(
         self, task: TaskState, among: Sequence[PE] | None = None, fill_gaps: bool = False
     ) -> Slot:
-        if task is not self._looked_at or self.stale:
+        if task is not self._looked_at:
             self._look_at(task)
         if among or fill_gaps or self._speeds_vary:
-            return self._best_of(task, among or task.candidates, fill_gaps)
+            return self._best_of(task, among or task.template.candidates, fill_gaps)
         # The usual question, which the fastest few PEs settle.
         sent, delays, earliest = self._sent, self._delays, self.earliest
-        best_pe, best_start, best_finish = task.candidates[0], inf, inf
-        for duration, index, pe in task.fastest_first:
+        best_pe, best_start, best_finish = task.template.candidates[0], inf, inf
+        for duration, index, pe in task.template.fastest_first:
             if earliest + duration > best_finish:
                 break
             start = sent + delays[index]
@@ -252,7 +254,8 @@ class ChipForecast:
                 last, latest = sent, row
             else:
                 last, latest = 0.0, _later(last, latest, sent, row)
-        self._looked_at, self._sent, self._delays = task, last, latest
+        self._looked_at = None if task.copies else task
+        self._sent, self._delays = last, latest
 
     def _first_deliveries(
         self, copies: Sequence[Copy], delays: Delays, floor: float

@@ -1,5 +1,6 @@
 """PEs joined by an interconnect."""
 
+from itertools import chain
 from math import nan
 from typing import Any
 
@@ -47,10 +48,8 @@ class ChipHardware:
         self._templates = [task_templates(graph, self.resources) for graph in scenario.graphs]
         if isinstance(power, ManagedPower) and machine.speeds_vary:
             power.on_new_level = self.forecast.note_drift
-            self._templates = [
-                [each._replace(ticks=PresentTicks(each.ticks, power.slowdowns)) for each in app]
-                for app in self._templates
-            ]
+            for template in chain(*self._templates):
+                template.ticks = PresentTicks(template.work, power.slowdowns)
 
     def new_job(self, arrived: Arrival) -> JobState:
         app = arrived.app

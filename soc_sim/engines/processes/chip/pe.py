@@ -10,7 +10,7 @@ from soc_sim.engines.processes.chip.power import Power
 from soc_sim.engines.processes.environment import Environment, Life, Process, Step
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.progress import Progress
-from soc_sim.engines.processes.state import Copy, ResourceState, TaskState
+from soc_sim.engines.processes.state import Copy, ResourceState
 from soc_sim.model.chip.domain import Domain
 from soc_sim.model.chip.machine import Machine
 from soc_sim.model.ticks import whole
@@ -90,14 +90,14 @@ class PE(ResourceState):
         self._since, self._watts = now, watts
         if slowdown != progress.slowdown and now != self._due:
             progress.set_slowdown(now, slowdown)
-            copy.finish_tick = progress.reaches(self._expected_work(copy.task))
+            copy.finish_tick = progress.reaches(copy.task.template.work[self.index])
             self._due = progress.reaches(self._work)
             self._process.interrupt()
 
     def end_as_expected(self) -> None:
         """Takes the noise out of the running task."""
         if copy := self.running:
-            self._work = self._expected_work(copy.task)
+            self._work = copy.task.template.work[self.index]
             self._due = max(copy.finish_tick, self._env.now)
             self._process.interrupt()
 
@@ -115,13 +115,12 @@ class PE(ResourceState):
 
     def _start(self, copy: Copy) -> None:
         now, task, live = self._process.due, copy.task, self._live
-        graph = task.job.graph
-        work = graph.ticks[task.index][self.index]
+        work = task.template.work[self.index]
         copy.started, copy.start_tick, copy.finish_tick = True, now, now + work
         if live.noise:
             work = whole(work * live.noise[task.job][task.index])
         self.running, self._work, self._due = copy, work, now + work
-        self._since, self._watts = now, graph.watts.item(task.index, self.index)
+        self._since, self._watts = now, task.template.watts[self.index]
         if self.gaps:
             self.gaps.expire(copy)
         if live.tell_started:
@@ -144,6 +143,3 @@ class PE(ResourceState):
         self.running = None
         if not self.queue:
             self.free = now
-
-    def _expected_work(self, task: TaskState) -> float:
-        return task.job.graph.ticks[task.index][self.index]

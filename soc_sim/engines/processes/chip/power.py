@@ -41,7 +41,7 @@ class FixedPower:
 
     def watts_of(self, task: TaskState, pe: Running) -> float:
         """If it ran now, with the other PEs idle."""
-        return task.job.graph.watts.item(task.index, pe.index)
+        return task.template.watts[pe.index]
 
     def has_room_for(self, pe: Running, task: TaskState) -> bool:
         return True
@@ -172,7 +172,7 @@ class ManagedPower:
             domain.record(env.now)
 
     def _above_idle(self, task: TaskState, pe: Running) -> float:
-        return task.job.graph.watts.item(task.index, pe.index) - self._idle_watts[pe.index]
+        return task.template.watts[pe.index] - self._idle_watts[pe.index]
 
     def _retry_held(self) -> None:
         held, self._held = self._held, {}
