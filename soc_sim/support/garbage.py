@@ -4,7 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+# Young objects are scanned while they are still in the processor's cache, and older ones seldom.
+_THRESHOLDS = (2_000, 100, 10)
 
 
 @contextmanager
@@ -14,8 +15,8 @@ def fewer_collections() -> Iterator[None]:
     The collector must stay on, since a finished job and its tasks refer to each other.
     """
     usual = gc.get_threshold()
-    if 0 < usual[0] < _ALLOCATIONS_BETWEEN_COLLECTIONS:
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, *usual[1:])
+    if 0 < usual[0] <= _THRESHOLDS[0]:
+        gc.set_threshold(*_THRESHOLDS)
     try:
         yield
     finally:

@@ -11,7 +11,7 @@ import numpy as np
 from soc_sim.engines.processes.environment import DelayLine, Environment, Step
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.progress import SharedRate
-from soc_sim.engines.processes.recorder import Recorder
+from soc_sim.engines.processes.recorder import Recorder, stretch
 from soc_sim.engines.processes.state import (
     Arrival,
     Copy,
@@ -139,15 +139,9 @@ class Cluster(ResourceState):
         copy.finish_tick = self._env.now
         lasted = copy.finish_tick - copy.ready
         speed = compute / lasted if lasted else 1.0
-        upload = (self.index, copy.start_tick, copy.ready, 0.0, self.upload_watts)
-        copy.stretches = (
-            *upload,
-            self.index,
-            copy.ready,
-            copy.finish_tick,
-            speed,
-            self.compute_watts,
-        )
+        upload = stretch(self.index, copy.start_tick, copy.ready, 0.0, self.upload_watts)
+        computing = stretch(self.index, copy.ready, copy.finish_tick, speed, self.compute_watts)
+        copy.stretches = upload + computing
         self.release(copy)
         self._live.finish(copy)
 

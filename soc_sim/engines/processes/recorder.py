@@ -27,9 +27,15 @@ from soc_sim.results.record import (
 
 Rows = TypeVar("Rows", bound=Any)
 
+stretch = struct.Struct("5d").pack
+"""From its resource, start, finish, speed and watts."""
+_STRETCH_BYTES = 40
+_execution = struct.Struct("7d").pack
+
 
 class Recorder:
-    """Each table is one flat list, row after row, which is the cheapest to add to."""
+    """Each table is flat, row after row, which is the cheapest to add to. The two longest are
+    packed at once, since so many floats would crowd the run out of the processor's cache."""
 
     def __init__(self, reader: RecordReader | None, exclusive: bool) -> None:
         self.transfers: list[float] = []
@@ -41,9 +47,7 @@ class Recorder:
         self.warmed_up = inf
         self.decisions = 0
         self._jobs: list[float] = []
-        self._executions: list[float] = []
-        """Each row ends with the count of the numbers that it has added to `_stretches`."""
-        self._stretches: list[float] = []
+        self._executions, self._stretches = bytearray(), bytearray()
         self._chip: list[float] = []
         self._job_count = self._execution_count = 0
         self._reader = reader
@@ -68,8 +72,8 @@ class Recorder:
         rows, stretches, job_row = self._executions, self._stretches, self._job_count
         for copy in copies:
             cause = copy.cause.row if copy.cause else NO_ROW
-            task, numbers = copy.task.index, len(copy.stretches)
-            rows += (job_row, task, copy.assigned, copy.ready, copy.transfer, cause, numbers)
+            task, size = copy.task.index, len(copy.stretches)
+            rows += _execution(job_row, task, copy.assigned, copy.ready, copy.transfer, cause, size)
             stretches += copy.stretches
         self._add_job(job.arrived, job.admitted_tick, job.last.finish_tick, job.last.row)
 
@@ -109,12 +113,11 @@ class Recorder:
         )
 
     def _take_executions(self) -> tuple[ExecutionRows, StretchRows]:
-        job_row, task, assigned, ready, transfer, cause, numbers = _take_columns(
-            self._executions, 7
-        )
-        columns = _take_columns(self._stretches, len(StretchRows._fields) - 1)
-        counts = numbers.astype(int) // len(columns)
-        stretches = _table(StretchRows, [np.arange(len(counts)).repeat(counts), *columns])
+        """An execution's resource, start and finish follow from its stretches."""
+        job_row, task, assigned, ready, transfer, cause, size = _unpack(self._executions, 7)
+        counts = size.astype(int) // _STRETCH_BYTES
+        rows = np.arange(len(counts)).repeat(counts)
+        stretches = _table(StretchRows, [rows, *_unpack(self._stretches, 5)])
         last = counts.cumsum() - 1
         resource, finish = stretches.resource[last], stretches.finish[last]
         start = stretches.start[last + 1 - counts]
@@ -131,7 +134,11 @@ class Recorder:
 
 
 def _take(table: type[Rows], flat: list[float]) -> Rows:
-    return _table(table, _take_columns(flat, len(table._fields))) if flat else no_rows(table)
+    if not flat:
+        return no_rows(table)
+    columns = np.fromiter(flat, float, len(flat)).reshape(-1, len(table._fields)).T.copy()
+    flat.clear()
+    return _table(table, columns)
 
 
 def _table(table: type[Rows], columns: Iterable[np.ndarray]) -> Rows:
@@ -139,8 +146,7 @@ def _table(table: type[Rows], columns: Iterable[np.ndarray]) -> Rows:
     return table._make(c.astype(np.int64) if name in NUMBER_COLUMNS else c for name, c in named)
 
 
-def _take_columns(flat: list[float], width: int) -> np.ndarray:
-    # Three times as fast as numpy's own conversion of a list.
-    numbers = np.frombuffer(struct.Struct(f"{len(flat)}d").pack(*flat))
-    flat.clear()
-    return numbers.reshape(-1, width).T.copy()
+def _unpack(packed: bytearray, width: int) -> np.ndarray:
+    columns = np.frombuffer(packed).reshape(-1, width).T.copy()
+    packed.clear()
+    return columns

@@ -277,8 +277,8 @@ class Copy(Linked):
     """The forecast of `ready`."""
     transfer: float
     cause: Copy | None
-    stretches: tuple[float, ...]
-    """Once it has finished, one after the other: resource, start, finish, speed and watts."""
+    stretches: bytes
+    """Once it has finished: each `recorder.stretch`, one after the other."""
     row: int
 
     def __init__(self, task: TaskState, resource: ResourceState, assigned: float) -> None:

@@ -10,6 +10,7 @@ from soc_sim.engines.processes.chip.power import Power
 from soc_sim.engines.processes.environment import Environment, Life, Process, Step
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.progress import Progress
+from soc_sim.engines.processes.recorder import stretch
 from soc_sim.engines.processes.state import Copy, ResourceState
 from soc_sim.model.chip.domain import Domain
 from soc_sim.model.chip.machine import Machine
@@ -56,7 +57,7 @@ class PE(ResourceState):
         self._since = self._watts = 0.0
         """Of the stretch that is under way."""
         self._progress: Progress | None = None
-        self._stretches: list[float] = []
+        self._stretches = bytearray()
         """Those that have ended. A task whose speed is never set needs neither of these two."""
         self._env, self._live, self._interconnect, self._power = env, live, interconnect, power
         self._process = Process(env, self._life)
@@ -86,7 +87,7 @@ class PE(ResourceState):
         assert copy
         progress = self._progress = self._progress or Progress(copy.start_tick)
         if now > self._since:
-            self._stretches += (self.index, self._since, now, 1 / progress.slowdown, self._watts)
+            self._end_stretch(now, progress)
         self._since, self._watts = now, watts
         if slowdown != progress.slowdown and now != self._due:
             progress.set_slowdown(now, slowdown)
@@ -132,10 +133,11 @@ class PE(ResourceState):
         assert copy
         copy.finish_tick = now
         if self._progress:
-            last = (self.index, self._since, now, 1 / self._progress.slowdown, self._watts)
-            copy.stretches, self._stretches, self._progress = (*self._stretches, *last), [], None
+            self._end_stretch(now, self._progress)
+            copy.stretches, self._progress = bytes(self._stretches), None
+            self._stretches.clear()
         else:
-            copy.stretches = (self.index, self._since, now, 1.0, self._watts)
+            copy.stretches = stretch(self.index, self._since, now, 1.0, self._watts)
         self._power.switch_off(self, self._watts, now)
         self._live.finish(copy)
         if copy.task.job.is_planned:
@@ -143,3 +145,6 @@ class PE(ResourceState):
         self.running = None
         if not self.queue:
             self.free = now
+
+    def _end_stretch(self, now: float, progress: Progress) -> None:
+        self._stretches += stretch(self.index, self._since, now, 1 / progress.slowdown, self._watts)
