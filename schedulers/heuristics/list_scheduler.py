@@ -62,7 +62,7 @@ class ListScheduler:
                 yield Assign(task, slot.resource, slot.before)
 
     def compiled_arrays(self, scenario: ChipScenario) -> tuple[Any, Any]:
-        from soc_sim.engines.compiled.tables import chip_arrays
+        from soc_sim.engines.compiled.state import chip_arrays
 
         graphs, tables = scenario.graphs, self.rule.tables
         return chip_arrays(graphs, list(map(tables, graphs)) if tables else []), None

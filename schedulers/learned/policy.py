@@ -58,7 +58,7 @@ class Policy(nn.Module, ABC):
         """A row of scores for each observation, and the critic's values if there is a critic."""
 
 
-class Step(NamedTuple):
+class Transition(NamedTuple):
     """A decision as it was taken."""
 
     time: float
@@ -79,7 +79,7 @@ class ScoreRequest:
 def run_policy(
     policy: Policy,
     view: View,
-    steps: list[Step],
+    steps: list[Transition],
     rng: np.random.Generator | None = None,
     teacher: Teacher | None = None,
 ) -> Iterator[Action | ScoreRequest]:
@@ -106,7 +106,9 @@ def run_policy(
             taught = teacher.shares(view, item, scores)
             scores = np.where(taught > 0, scores, -np.inf) if teacher.leads else scores
         choice = int((scores + noise).argmax())
-        steps.append(Step(view.now, observation, options, options[choice], tasks[choice], taught))
+        steps.append(
+            Transition(view.now, observation, options, options[choice], tasks[choice], taught)
+        )
 
 
 @torch.inference_mode()

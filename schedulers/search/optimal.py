@@ -11,9 +11,8 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from soc_sim.errors import InputError
-from soc_sim.model.batch import Batch
+from soc_sim.model.batch import Batch, batch_bound
 from soc_sim.model.batch_timer import BatchProblem, batch_cost, count_in, first_sharers
-from soc_sim.model.cloud.bounds import batch_bound
 from soc_sim.model.fields import Positive
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.planning import admitted_jobs, complete_greedily, joined_midway, under_load

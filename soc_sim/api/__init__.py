@@ -21,7 +21,7 @@ from soc_sim.formats.input_warnings import PowerWarnings, input_warnings
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, PlacedDict, from_python
 from soc_sim.importers.networkx_graphs import from_networkx, to_networkx
-from soc_sim.model.chip.generated.application import APPLICATION_KEYS
+from soc_sim.model.chip.generated import APPLICATION_KEYS
 from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.catalogue import BUNDLED

@@ -7,8 +7,7 @@ from soc_sim.formats.files import Kind
 from soc_sim.formats.tree import PlacedDict
 from soc_sim.formats.validation import located
 from soc_sim.model.chip.application import Application
-from soc_sim.model.chip.generated.application import FAMILIES, GeneratedApplication
-from soc_sim.model.chip.generated.platform import GeneratedPlatform
+from soc_sim.model.chip.generated import FAMILIES, GeneratedApplication, GeneratedPlatform
 from soc_sim.model.chip.platform import Platform
 from soc_sim.model.cloud.platform import Cloud, GeneratedCloud
 from soc_sim.model.fields import Invalid

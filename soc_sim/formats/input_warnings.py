@@ -11,11 +11,10 @@ import numpy as np
 from soc_sim.errors import nearest, some
 from soc_sim.formats.tree import PlacedDict, locate
 from soc_sim.model.chip.application import Application
-from soc_sim.model.chip.generated.application import GeneratedApplication
-from soc_sim.model.chip.generated.family import Family
+from soc_sim.model.chip.generated import Family, GeneratedApplication
 from soc_sim.model.chip.pe_type import PEType
 from soc_sim.model.chip.platform import Platform
-from soc_sim.model.chip.power.thermal import Thermal
+from soc_sim.model.chip.power import Thermal
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.cloud.scenario import CloudScenario
 from soc_sim.model.cloud.workload import arrival_time

@@ -11,7 +11,7 @@ from soc_sim.formats.files import Kind, bundled, find
 from soc_sim.formats.table_reader import read_table
 from soc_sim.formats.tree import Place, PlacedDict, PlacedList, from_python
 from soc_sim.formats.yaml_reader import read_yaml
-from soc_sim.model.chip.generated.application import APPLICATION_KEYS
+from soc_sim.model.chip.generated import APPLICATION_KEYS
 from soc_sim.model.sources import TracedJob
 
 # An application that is written out in its entry has a `name` and a `deadline` of its own.

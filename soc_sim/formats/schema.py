@@ -7,8 +7,7 @@ from pydantic import ConfigDict, Field, TypeAdapter
 from soc_sim.formats.experiment import ExperimentSettings
 from soc_sim.formats.files import Kind
 from soc_sim.model.chip.application import Application
-from soc_sim.model.chip.generated.application import GeneratedApplication
-from soc_sim.model.chip.generated.platform import GeneratedPlatform
+from soc_sim.model.chip.generated import GeneratedApplication, GeneratedPlatform
 from soc_sim.model.chip.platform import Platform
 from soc_sim.model.chip.workload import Workload
 from soc_sim.model.cloud.platform import Cloud, GeneratedCloud

@@ -37,7 +37,7 @@ class TracedJob(NamedTuple):
     priority: Priority | None = None
 
 
-class Trace(Model):
+class ArrivalTrace(Model):
     """The content of a CSV file of arrivals."""
 
     name: str = ""
@@ -52,7 +52,9 @@ class Arrivals(Model):
     gap: Positive | None = Field(None, description="periodic: the time between jobs.")
     rate: Positive | None = Field(None, description="Jobs per time unit, in place of a gap.")
     burst: PositiveCount | None = Field(None, le=MAX_BURST, description="bursty: jobs at once.")
-    file: Trace | None = Field(None, description="trace: a CSV with the columns time and app.")
+    file: ArrivalTrace | None = Field(
+        None, description="trace: a CSV with the columns time and app."
+    )
 
     @property
     def rows(self) -> tuple[TracedJob, ...]:

@@ -12,7 +12,7 @@ from soc_sim.results.tally import JobFigures
 Columns = dict[str, np.ndarray]
 
 
-class Trace:
+class TraceTables:
     def __init__(self, scenario: Scenario, seed: int) -> None:
         self._scenario = scenario
         self._seed = seed

@@ -14,7 +14,7 @@ from soc_sim.results.csv_tables import columns_csv
 from soc_sim.results.metrics import Row, RunMeasures, detail_rows, own_metrics_of, summary_row
 from soc_sim.results.record import RunRecord
 from soc_sim.results.tally import Tally
-from soc_sim.results.trace import Columns, Trace
+from soc_sim.results.trace import Columns, TraceTables
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.scheduling.interface import Scheduler
 from soc_sim.study.folder_format import (
@@ -117,7 +117,7 @@ def measure(
     engine: Engine = "simpy",
 ) -> Outcome:
     scenario = scenario.for_seed(seed)
-    tally, traced = Tally(scenario), Trace(scenario, seed) if trace else None
+    tally, traced = Tally(scenario), TraceTables(scenario, seed) if trace else None
 
     def read(record: RunRecord) -> None:
         figures = tally.add(record)

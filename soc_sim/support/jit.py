@@ -14,6 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # For functions that make no array, numba need not count references to those that they are given.
 _NO_ALLOCATION: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+# Entry points for Python and C take a quarter of the compiling.
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # An unsigned index spares numba its check for a negative one.
 unsigned: Any = np.uint64
 
@@ -28,8 +30,9 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A part of a kernel. A true call would copy every array in the tuples that it takes."""
-    return cast(Function, njit(forceinline=True, **_NO_ALLOCATION)(function))
+    """A part of a kernel, which Python must not call. A true call would copy every array in the
+    tuples that it takes."""
+    return cast(Function, njit(forceinline=True, **_NO_WRAPPERS, **_NO_ALLOCATION)(function))
 
 
 def _cached(function: Function, **options: Any) -> Function:

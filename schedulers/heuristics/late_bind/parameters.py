@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from soc_sim.engines.compiled.late_binding import Policy, Weights
-from soc_sim.engines.compiled.state import Chip
-from soc_sim.engines.compiled.tables import chip_arrays
+from soc_sim.engines.compiled.state import Chip, chip_arrays
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.heuristics.ranks import optimistic_ticks
 from soc_sim.schedulers.weights import WeightsMetadata, damaged, read_arrays, write_arrays

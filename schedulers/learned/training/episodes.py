@@ -15,8 +15,8 @@ from soc_sim.model.workload import MAX_JOBS
 from soc_sim.schedulers.learned.policy import (
     Policy,
     ScoreRequest,
-    Step,
     Teacher,
+    Transition,
     fill_scores,
     run_policy,
 )
@@ -53,7 +53,7 @@ class EpisodeConfig(NamedTuple):
 @dataclass
 class Episode:
     config: EpisodeConfig
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Transition] = field(default_factory=list)
     job_finishes: dict[Job, float] = field(default_factory=dict)
     """In order of admission; infinite for the jobs that were still live at the end."""
     task_finishes: dict[Task, float] = field(default_factory=dict)

@@ -18,7 +18,7 @@ from torch.nn.functional import cross_entropy
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.schedulers.learned.layers import MASKED, calibrating, one_thread
 from soc_sim.schedulers.learned.learner import Trainer
-from soc_sim.schedulers.learned.policy import Policy, Step
+from soc_sim.schedulers.learned.policy import Policy, Transition
 from soc_sim.schedulers.learned.training.episodes import (
     Curriculum,
     Episode,
@@ -107,7 +107,7 @@ class RolloutBuffer:
             self.statistics[name] = fmean(row[index] for row in seen)
 
     @torch.no_grad()
-    def _minibatch(self, steps: Sequence[Step], earned: Sequence[float]) -> Minibatch:
+    def _minibatch(self, steps: Sequence[Transition], earned: Sequence[float]) -> Minibatch:
         inputs = self._policy.collate([step.observation for step in steps])
         scores, values = self._policy(inputs)
         allowed = np.zeros(scores.shape, bool)

@@ -7,9 +7,8 @@ import numpy as np
 from soc_sim.engines.compiled.forecast import enqueue, first_fit, refresh
 from soc_sim.engines.compiled.late_binding import Policy, bind
 from soc_sim.engines.compiled.pes import WAKE_UP, add_event, inputs_at, reconsider
-from soc_sim.engines.compiled.sorting import sort_tasks
-from soc_sim.engines.compiled.state import NO_PE, NOTHING, Chip, Live, Record
-from soc_sim.model.forecast_lag import MOST_KEPT_EXACT, REBUILT_PER_DECISION
+from soc_sim.engines.compiled.state import NO_PE, NOTHING, Chip, Live, Record, sort_tasks
+from soc_sim.engines.forecast_lag import MOST_KEPT_EXACT, REBUILT_PER_DECISION
 from soc_sim.scheduling.list_rule import Choice, Order, When
 from soc_sim.support.jit import inlined
 

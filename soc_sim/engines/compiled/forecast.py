@@ -1,4 +1,4 @@
-"""What a rule expects of the PEs. `engine.chip.forecast` is the same, written to be read."""
+"""What a rule expects of the PEs. `processes.chip.forecast` is the same, written to be read."""
 
 from math import inf
 
@@ -104,7 +104,8 @@ def enqueue(chip: Chip, live: Live, run: Record, slot: int, follower: int) -> No
         pe.tail = slot
     run.queued += 1
     # An early finish widens the gap before the head, whose rest now lies inside the queue.
-    run.refreshes += run.noisy and follower != NOTHING and task.ahead == NOTHING
+    if run.noisy and follower != NOTHING and task.ahead == NOTHING:
+        run.refreshes += 1
     free = _free_before(live, run, pe, slot) if follower else pe.free
     task.start = inputs_at(chip, live, task, task.pe, max(task.assigned, free))
     task.finish = task.start + chip.times[task.template, task.pe]

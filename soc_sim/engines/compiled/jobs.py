@@ -5,8 +5,7 @@ from math import nan
 import numpy as np
 
 from soc_sim.engines.compiled.late_binding import Policy
-from soc_sim.engines.compiled.pes import inputs_at, reconsider
-from soc_sim.engines.compiled.power import switch
+from soc_sim.engines.compiled.pes import inputs_at, reconsider, switch
 from soc_sim.engines.compiled.state import NOTHING, Chip, Live, Output, Record
 from soc_sim.model.fields import MAX_TASKS
 from soc_sim.results.record import NO_ROW

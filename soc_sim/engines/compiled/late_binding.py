@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soc_sim.engines.compiled.sorting import sort_tasks
-from soc_sim.engines.compiled.state import NO_PE, Chip, Record
+from soc_sim.engines.compiled.state import NO_PE, Chip, Record, sort_tasks
 from soc_sim.support.jit import inlined, kernel
 
 # Past this, a wake-up's time may not come back as the tick that was meant.
@@ -90,8 +89,10 @@ def bind(
         idle = not (pe.running or pe.head)
         # Where only an assignment moves data, it can travel while the PE ends its task.
         pe.may_prefetch = not (policy.may_hold or idle or pe.head)
-        unclaimed += idle or pe.may_prefetch
-        busy += not idle
+        if idle or pe.may_prefetch:
+            unclaimed += 1
+        if not idle:
+            busy += 1
         pe.pencilled = earliest if idle else max(pe.free, earliest)
         pe.gap_end = inf if idle else -inf
         if pe.running and pe.free <= now:

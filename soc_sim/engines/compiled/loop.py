@@ -28,7 +28,7 @@ class WhenFull(IntEnum):
 
 
 @kernel
-def run_until_needy(
+def resume(
     chip: Chip,
     live: Live,
     policy: Policy,
@@ -37,7 +37,7 @@ def run_until_needy(
     rng: np.random.Generator,
     most_rows: int,
 ) -> int:
-    """Each pass does the first thing that is due, in the order that `engine.clock.Step` gives."""
+    """Each pass does the first thing that is due, in the order that SimPy's `Step` gives."""
     run, events = live.run[0], live.events
     while run.job_rows + run.execution_rows < most_rows:
         event = events[max(run.events - 1, 0)]

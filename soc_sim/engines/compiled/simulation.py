@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from soc_sim.engines.compiled.late_binding import NO_POLICY, Policy
-from soc_sim.engines.compiled.loop import Need, WhenFull, run_until_needy
+from soc_sim.engines.compiled.loop import Need, WhenFull, resume
 from soc_sim.engines.compiled.state import (
     APP,
     EVENT,
@@ -82,13 +82,11 @@ def simulate(
     run, blocks = live.run[0], iter(jobs or feeds(scenario, seed))
     feed, rng, seconds = next(blocks), stream(seed, Stream.SCHEDULER), 0.0
     # With room for no row it returns at once, compiled or loaded.
-    run_until_needy(chip, live, policy or NO_POLICY, feed, out, rng, 0)
+    resume(chip, live, policy or NO_POLICY, feed, out, rng, 0)
     first_began = perf_counter()
     while True:
         began = perf_counter()
-        need = run_until_needy(
-            chip, live, policy or NO_POLICY, feed, out, rng, record.ROWS_IN_A_PART
-        )
+        need = resume(chip, live, policy or NO_POLICY, feed, out, rng, record.ROWS_IN_A_PART)
         seconds += perf_counter() - began
         if need == Need.JOBS:
             feed = next(blocks)
@@ -127,7 +125,7 @@ def _empty_system(
     pes["next_start"], pes["slowdown"] = inf, 1
     machine = scenario.machine
     pes["idle_watts"], pes["domain"] = machine.idle_watts, [d.pes.start for d in machine.domain_of]
-    crowding = np.ones((len(pes) * machine.is_crowded, len(pes) + 1))
+    crowding = np.ones((len(pes) if machine.is_crowded else 0, len(pes) + 1))
     for row, domain in zip(crowding, machine.domain_of, strict=False):
         row[: len(domain.pes) + 1] = domain.points[domain.nominal].crowding
     tasks = 1 + scenario.largest_job + _FIRST_JOB_SLOTS * min(scenario.largest_job, 64)

@@ -1,8 +1,14 @@
 """The compiled engine's data. Slot 0 of `tasks` and `jobs` is unused, and stands for none."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from soc_sim.model.graph import Graph
+from soc_sim.scheduling.list_rule import RuleTables
+from soc_sim.support.jit import inlined
 
 NOTHING = 0
 NO_PE = -1
@@ -113,3 +119,55 @@ class Output(NamedTuple):
     job_times: np.ndarray
     execution_numbers: np.ndarray
     execution_times: np.ndarray
+
+
+def chip_arrays(graphs: Sequence[Graph], tables: Sequence[RuleTables]) -> Chip:
+    """The tasks of all the graphs are numbered in one sequence. `tables` may be empty."""
+    times = np.concatenate([graph.tick_table for graph in graphs])
+    inputs = [edges for graph in graphs for edges in graph.parents]
+    outputs = [edges for graph in graphs for edges in graph.children]
+    able = np.isfinite(times)
+    templates = np.zeros(len(times), TEMPLATE)
+    for name, counts in (
+        ("input", map(len, inputs)),
+        ("output", map(len, outputs)),
+        ("candidate", able.sum(1).tolist()),
+    ):
+        bounds = np.fromiter(accumulate(counts, initial=0), np.uint32)
+        templates[f"first_{name}"], templates[f"end_{name}"] = bounds[:-1], bounds[1:]
+    templates["priority"] = [value for table in tables for value in table.priorities] or 0
+    biases = [table.biases for table in tables if len(table.biases)]
+    routes = graphs[0].routes
+    return Chip(
+        templates=templates,
+        times=times,
+        biases=np.concatenate(biases) if biases else np.zeros_like(times),
+        watts=np.concatenate([graph.watts for graph in graphs]).astype(float, order="C"),
+        candidates=able.nonzero()[1].astype(np.uint32),
+        order=np.array([task for table in tables for task in table.order], np.uint32),
+        parents=np.array([parent for edges in inputs for parent, _ in edges], np.uint32),
+        delays=routes.delay_table([volume for edges in inputs for _, volume in edges]),
+        routes=routes.between.astype(np.uint32),
+        children=np.array([child for edges in outputs for child, _ in edges], np.uint32),
+    )
+
+
+@inlined
+def sort_tasks(slots: np.ndarray, count: int, tasks: np.ndarray) -> None:
+    """The most urgent first, then by `key` and `sequence`. For the usual few, this Shell's sort
+    is an insertion sort."""
+    stride = 1
+    while stride < count // 9:
+        stride = 3 * stride + 1
+    while stride:
+        for end in range(stride, count):
+            slot, place = slots[end], end
+            own = (-tasks[slot].urgency, tasks[slot].key, tasks[slot].sequence)
+            while place >= stride:
+                other = tasks[slots[place - stride]]
+                if (-other.urgency, other.key, other.sequence) < own:
+                    break
+                slots[place] = slots[place - stride]
+                place -= stride
+            slots[place] = slot
+        stride //= 3

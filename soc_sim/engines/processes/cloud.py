@@ -78,7 +78,7 @@ class Cluster(ResourceState):
 
     def expected_times(self, task: TaskState) -> tuple[float, float]:
         """Of the upload and the computing, if the shares stayed as they are assigned now."""
-        (queue, upload, compute), joining = self._work(task), not task.copy_on(self)
+        (queue, upload, compute), joining = self._work(task), 0 if task.copy_on(self) else 1
         return upload * (self.uploads[queue] + joining), compute * (len(self.copies) + joining)
 
     def take(self, copy: Copy) -> None:

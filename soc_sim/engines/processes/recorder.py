@@ -133,7 +133,7 @@ class Recorder:
             self.hand_over()
 
 
-def _take(table: type[Rows], flat: list[float]) -> Rows:
+def _take(table: Any, flat: list[float]) -> Any:
     if not flat:
         return no_rows(table)
     columns = np.fromiter(flat, float, len(flat)).reshape(-1, len(table._fields)).T.copy()

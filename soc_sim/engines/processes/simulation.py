@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
+from dataclasses import fields, replace
 from math import inf
 from numbers import Real
 from time import perf_counter
@@ -14,13 +15,12 @@ from soc_sim.engines.processes.chip.hardware import ChipHardware
 from soc_sim.engines.processes.cloud import CloudHardware
 from soc_sim.engines.processes.environment import Environment, Step
 from soc_sim.engines.processes.faults import unfinished_work, why_illegal, why_no_frequency
-from soc_sim.engines.processes.fork import EngineFork
 from soc_sim.engines.processes.hardware import Forecast, Hardware
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.recorder import Recorder
 from soc_sim.engines.processes.source import JobSource
 from soc_sim.engines.processes.state import Copy, ResourceState, TaskState
-from soc_sim.engines.processes.view import EngineView
+from soc_sim.engines.processes.view import ChipView, EngineView
 from soc_sim.engines.processes.wake_ups import WakeUps
 from soc_sim.errors import SchedulerError
 from soc_sim.model.overhead import Overhead
@@ -35,9 +35,11 @@ from soc_sim.scheduling.interface import (
     Retract,
     Scheduler,
     SetFrequency,
+    Task,
     View,
     WakeAt,
 )
+from soc_sim.scheduling.joining import heard_by, joining_actions, still_open
 
 # Far above what a working scheduler needs, beyond a few actions for each task and resource.
 MOST_ACTIONS_PER_DECISION = 200_000
@@ -78,9 +80,8 @@ class Simulation:
         )
         self._wake_ups = WakeUps(env, live, timebase, self._stuck)
         rng = stream(seed, Stream.SCHEDULER)
-        self.view = cast(
-            View, EngineView(live, hardware, self._wake_ups, timebase, rng, self._fork)
-        )
+        view = ChipView if scenario.exclusive else EngineView
+        self.view = cast(View, view(live, hardware, self._wake_ups, timebase, rng, self._fork))
         self._decision_ticks = timebase.ticks(overhead.decision) if overhead else 0.0
         self._placement_ticks = timebase.ticks(overhead.task) if overhead else 0.0
         self._thinking_until = 0.0
@@ -148,7 +149,7 @@ class Simulation:
         self._recorder.hand_over()
         self._live.events = []
 
-    def _fork(self) -> EngineFork:
+    def _fork(self) -> "EngineFork":
         """Whatever holds the past or the future is swapped for a blank, and so is never copied."""
         live = self._live
         blanks: dict[int, Any] = {id(live.noise): {}, id(live.events): []}
@@ -232,3 +233,37 @@ class Simulation:
         scenario = self._scenario
         when = f"{scenario.timebase.time(self._env.now):.15g} {scenario.platform.time_unit}"
         return SchedulerError(f"scheduler {self._label!r} at time {when}: {problem}")
+
+
+class EngineFork:
+    """`interface.Fork` documents each member."""
+
+    def __init__(self, run: Simulation) -> None:
+        self.view = run.view
+        self._run = run
+        self._jobs: dict[int, Any] = {job.id: job for job in self.view.jobs}
+
+    def own(self, task: Task) -> Task:
+        job = self._jobs.get(task.job.id)
+        return job.tasks[task.index] if job else task
+
+    def apply(self, action: Action) -> None:
+        if isinstance(action, Action):
+            parts = {field.name: getattr(action, field.name) for field in fields(action)}
+            action = replace(action, **{name: self._own(part) for name, part in parts.items()})
+        self._run.apply(action)
+
+    def run(self, scheduler: Scheduler) -> dict[int, float]:
+        run, view = self._run, self.view
+        for action in joining_actions(scheduler, view):
+            run.apply(action)
+        while events := run.advance():
+            if heard := heard_by(scheduler, events):
+                for action in still_open(scheduler.decide(heard, view) or (), view):
+                    run.apply(action)
+        return {number: job.last.finish for number, job in self._jobs.items()}
+
+    def _own(self, part: Any) -> Any:
+        if isinstance(part, ResourceState):
+            return self.view.resources[part.index]
+        return self.own(part) if isinstance(part, TaskState) else part

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from math import nan
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
+from soc_sim.engines.processes.chip.forecast import ChipForecast
+from soc_sim.engines.processes.chip.pe import PE
 from soc_sim.engines.processes.hardware import Forecast, Hardware
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.state import Copy, JobState, ResourceState, TaskState
@@ -129,12 +132,8 @@ class EngineView:
     def deliveries(self, task: Task, resource: Resource) -> Sequence[float]:
         return [self._time(tick) for tick in self._forecast.deliveries(task, resource)]
 
-    def finish_time(self, task: Task, resource: Resource) -> float:
-        # `_time`, written out: most schedulers ask this of every candidate.
-        tick = self._forecast.finish_time(task, resource)
-        if tick == self._wake_ups.rung_at:
-            return self._wake_ups.asked_for
-        return tick * self._coarser / self._finer
+    def finish_time(self, task: Any, resource: Any) -> float:
+        return self._time(self._forecast.finish_time(task, resource))
 
     def best_slot(
         self, task: Task, among: Sequence[Resource] | None = None, fill_gaps: bool = False
@@ -161,3 +160,24 @@ class EngineView:
         if tick == self._wake_ups.rung_at:
             return self._wake_ups.asked_for
         return tick * self._coarser / self._finer
+
+
+class ChipView(EngineView):
+    __slots__ = ()
+
+    def finish_time(self, task: TaskState, resource: PE) -> float:
+        """The same in one call, since most schedulers ask it of every candidate of every task."""
+        forecast: ChipForecast = self._forecast  # type: ignore[assignment]
+        if task is not forecast.looked_at:
+            if task.copies:
+                return EngineView.finish_time(self, task, resource)
+            forecast.look_at(task)
+        start = forecast.sent + forecast.delays[resource.index]
+        if start < resource.free:
+            start = resource.free
+        if start < forecast.earliest:
+            start = forecast.earliest
+        finish = start + task.ticks[resource.index]
+        if finish == self._wake_ups.rung_at:
+            return self._wake_ups.asked_for
+        return finish * self._coarser / self._finer

@@ -20,7 +20,7 @@ from soc_sim.importers.platform import platform_mapping
 from soc_sim.importers.project import Project
 from soc_sim.model.chip.pe_type import PEType
 from soc_sim.model.chip.platform import MAX_PES
-from soc_sim.model.chip.power.keys import Ondemand
+from soc_sim.model.chip.power import Ondemand
 
 _UNLISTED_BANDWIDTH = 1
 _NO_CAP = "-1"

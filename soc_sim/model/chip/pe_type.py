@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from soc_sim.errors import some
-from soc_sim.model.chip.power.keys import Celsius, Governor, Level, Ondemand, Power
+from soc_sim.model.chip.power import Celsius, Governor, Level, Ondemand, Power
 from soc_sim.model.fields import Count, Invalid, Model, Name, NonNegative, Positive, PositiveCount
 
 MAX_LEVELS = 256

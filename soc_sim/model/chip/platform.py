@@ -7,11 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from soc_sim.errors import counted, unknown
-from soc_sim.model.chip.domain import domains_of
-from soc_sim.model.chip.limits import check_cap, check_runaway
+from soc_sim.model.chip.domain import check_cap, check_runaway, domains_of
 from soc_sim.model.chip.pe_type import PEType
-from soc_sim.model.chip.power.keys import ChipPower
-from soc_sim.model.chip.power.thermal import Thermal
+from soc_sim.model.chip.power import ChipPower, Thermal
 from soc_sim.model.fields import (
     AnyCase,
     CannotRun,

@@ -15,7 +15,7 @@ from soc_sim.model.chip.bounds import alone_bound, critical_ticks, load_bound, p
 from soc_sim.model.chip.domain import Domain
 from soc_sim.model.chip.machine import Machine
 from soc_sim.model.chip.platform import Platform
-from soc_sim.model.chip.power.keys import Ondemand
+from soc_sim.model.chip.power import Ondemand
 from soc_sim.model.chip.workload import Workload
 from soc_sim.model.fields import Invalid, KeyPath
 from soc_sim.model.graph import Graph
@@ -57,9 +57,9 @@ class ChipScenario(Scenario):
         """Far quicker than building anew, for a platform that is the same `apart_from_counts`."""
         machine = Machine(platform, self.timebase)
         graphs = tuple(rebind(graph, self.machine, machine) for graph in self.graphs)
-        twin = replace(self, platform=platform, machine=machine, graphs=graphs)
-        twin.workload_digest = self.workload_digest
-        return twin
+        other = replace(self, platform=platform, machine=machine, graphs=graphs)
+        other.workload_digest = self.workload_digest
+        return other
 
     def one_job_of(self, app: int) -> "ChipScenario":
         """Alone on the chip, and without noise."""

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from soc_sim.model.chip.application import Application
-from soc_sim.model.chip.generated.application import FAMILIES, GeneratedApplication
+from soc_sim.model.chip.generated import FAMILIES, GeneratedApplication
 from soc_sim.model.fields import Count, Invalid, Model, Name, NonNegative, Positive
 from soc_sim.model.sources import Arrivals, Priority, Source
 from soc_sim.model.workload import Flow

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from soc_sim.errors import unknown
-from soc_sim.model.batch import Batch
-from soc_sim.model.cloud.bounds import batch_bound, least_gap
+from soc_sim.model.batch import Batch, batch_bound, least_gap
 from soc_sim.model.cloud.platform import Cloud
 from soc_sim.model.cloud.workload import BatchTask, BatchWorkload, Objective
 from soc_sim.model.fields import MAX_TASKS, Invalid, convert_time

@@ -20,7 +20,7 @@ from soc_sim.schedulers.learned.agents.socrates import (
     Socrates,
     clock_returns,
 )
-from soc_sim.schedulers.learned.policy import Step
+from soc_sim.schedulers.learned.policy import Transition
 from soc_sim.schedulers.learned.training import ppo
 from soc_sim.schedulers.learned.training.episodes import Episode, EpisodeConfig, roll_out
 from soc_sim.schedulers.learned.training.ppo import RolloutBuffer, losses
@@ -140,7 +140,9 @@ def test_a_key_that_the_reward_does_not_use_gets_a_warning(key, settings):
 
 def test_rda_credits_each_action_with_the_completions_during_its_own_task():
     # At 0, long (0-10) and short (0-4) are placed. At 4, x (4-6) and y (6-12) are.
-    steps = [Step(time, None, [], 0, task) for time, task in zip([0, 0, 4, 4], "lsxy", strict=True)]
+    steps = [
+        Transition(time, None, [], 0, task) for time, task in zip([0, 0, 4, 4], "lsxy", strict=True)
+    ]
     episode = Episode(None, steps, task_finishes={"s": 4, "x": 6, "l": 10, "y": 12})
     assert list(completion_rewards(episode, rda=True)) == [3, 1, 1, 3]
     assert list(completion_rewards(episode, rda=False)) == [1, 1, 3, 3]
@@ -168,7 +170,9 @@ def test_socrates_return_in_closed_form_equals_the_sum_over_ticks():
 
 def test_socrates_judges_an_episode_against_the_others_on_its_arrivals():
     def episode(seed, finish):
-        return Episode(EpisodeConfig(None, seed, 1), [Step(0, None, [], 0, None)], {"job": finish})
+        return Episode(
+            EpisodeConfig(None, seed, 1), [Transition(0, None, [], 0, None)], {"job": finish}
+        )
 
     recipe = Socrates.recipe(discount=0.5, discount_unit=1)
     returns = Socrates.returns([episode(0, 1), episode(0, 2), episode(1, 3)], recipe, None)

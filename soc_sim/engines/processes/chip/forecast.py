@@ -10,13 +10,13 @@ from heapq import heappop, heappush
 from math import inf
 from operator import attrgetter
 
+from soc_sim.engines.forecast_lag import MOST_KEPT_EXACT, REBUILT_PER_DECISION
 from soc_sim.engines.processes.chip.gaps import Gaps, first_seam
-from soc_sim.engines.processes.chip.interconnect import Interconnect
+from soc_sim.engines.processes.chip.interconnect import AnyInterconnect
 from soc_sim.engines.processes.chip.pe import PE
-from soc_sim.engines.processes.chip.power import Power
+from soc_sim.engines.processes.chip.power import AnyPower
 from soc_sim.engines.processes.state import Copy, TaskState
 from soc_sim.model.chip.scenario import ChipScenario
-from soc_sim.model.forecast_lag import MOST_KEPT_EXACT, REBUILT_PER_DECISION
 from soc_sim.model.routes import Delays
 from soc_sim.scheduling.interface import Slot
 
@@ -25,7 +25,11 @@ _start = attrgetter("start_tick")
 
 class ChipForecast:
     def __init__(
-        self, scenario: ChipScenario, pes: tuple[PE, ...], interconnect: Interconnect, power: Power
+        self,
+        scenario: ChipScenario,
+        pes: tuple[PE, ...],
+        interconnect: AnyInterconnect,
+        power: AnyPower,
     ) -> None:
         self.now = self.earliest = 0.0
         self.stale = self._lagging = False
@@ -34,11 +38,11 @@ class ChipForecast:
         self._routes = scenario.machine.routes
         self._shared = self._routes.shared
         self._speeds_vary = scenario.machine.speeds_vary
-        self._looked_at: TaskState | None = None
+        self.looked_at: TaskState | None = None
         """The unassigned task that the next two are for, until anything happens."""
-        self._sent = 0.0
-        self._delays: Sequence[float] = ()
-        """Its inputs reach each PE this long after `_sent`, which spares the usual case a sum."""
+        self.sent = 0.0
+        self.delays: Sequence[float] = ()
+        """Its inputs reach each PE this long after `sent`, which spares the usual case a sum."""
         self._always_drifts = scenario.has_noise_or_contention
         self._drifts = not scenario.as_planned
         self._decisions_since_refresh = 0
@@ -46,7 +50,7 @@ class ChipForecast:
         self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
 
     def begin_decision(self, now: float, earliest: float) -> None:
-        self.now, self.earliest, self._looked_at = now, earliest, None
+        self.now, self.earliest, self.looked_at = now, earliest, None
         if self._drifts:
             self._decisions_since_refresh += 1
             affordable = max(MOST_KEPT_EXACT, self._decisions_since_refresh * REBUILT_PER_DECISION)
@@ -59,7 +63,7 @@ class ChipForecast:
 
     def note_new_speeds(self) -> None:
         self.stale |= not self._lagging
-        self._looked_at = None
+        self.looked_at = None
 
     def run_time(self, task: TaskState, resource: PE) -> float:
         return task.ticks[resource.index]
@@ -92,17 +96,10 @@ class ChipForecast:
         return self._interconnect.deliveries(task, resource, self.earliest)
 
     def finish_time(self, task: TaskState, resource: PE) -> float:
-        if task is not self._looked_at:
-            if task.copies:
-                # Its transfers may be under way.
-                return (
-                    max(self.inputs_at(task, resource), resource.free) + task.ticks[resource.index]
-                )
-            self._look_at(task)
-        start = self._sent + self._delays[resource.index]
-        if start < resource.free:
-            start = resource.free
-        return (start if start > self.earliest else self.earliest) + task.ticks[resource.index]
+        if self.stale:
+            self._refresh()
+        ready = self._interconnect.inputs_at(task, resource, self.earliest)
+        return (ready if ready > resource.free else resource.free) + task.ticks[resource.index]
 
     def running(self, resource: PE) -> Sequence[Copy]:
         if self.stale:
@@ -120,7 +117,7 @@ class ChipForecast:
         return task.copies
 
     def append(self, pe: PE, copy: Copy) -> None:
-        self._looked_at = None
+        self.looked_at = None
         pe.queue.append(copy)
         if not self.stale:
             free = pe.free if pe.free > self.now else self.now
@@ -129,7 +126,7 @@ class ChipForecast:
                 pe.gaps.note_appended(free, copy)
 
     def insert(self, pe: PE, copy: Copy, follower: Copy) -> None:
-        queue, self._looked_at = pe.queue, None
+        queue, self.looked_at = pe.queue, None
         if self.stale:
             queue.insert(queue.index(follower), copy)
             return
@@ -145,7 +142,7 @@ class ChipForecast:
 
     def remove(self, pe: PE, copy: Copy) -> None:
         """Takes out a retracted copy. Undoing a placement that delayed nothing is cheap."""
-        task, queue, self._looked_at = copy.task, pe.queue, None
+        task, queue, self.looked_at = copy.task, pe.queue, None
         if self.stale or any(task.job.tasks[child].copies for child, _ in task.outputs):
             self.stale = True
             queue.remove(copy)
@@ -164,12 +161,12 @@ class ChipForecast:
     def best_slot(
         self, task: TaskState, among: Sequence[PE] | None = None, fill_gaps: bool = False
     ) -> Slot:
-        if task is not self._looked_at:
-            self._look_at(task)
+        if task is not self.looked_at:
+            self.look_at(task)
         if among or fill_gaps or self._speeds_vary:
             return self._best_of(task, among or task.template.candidates, fill_gaps)
         # The usual question, which the fastest few PEs settle.
-        sent, delays, earliest = self._sent, self._delays, self.earliest
+        sent, delays, earliest = self.sent, self.delays, self.earliest
         best_pe, best_start, best_finish = task.template.candidates[0], inf, inf
         for duration, index, pe in task.template.fastest_first:
             if earliest + duration > best_finish:
@@ -196,8 +193,9 @@ class ChipForecast:
         return max(ready, resource.free)
 
     def _best_of(self, task: TaskState, among: Sequence[PE], fill_gaps: bool) -> Slot:
-        sent, delays, earliest, ticks = self._sent, self._delays, self.earliest, task.ticks
-        best, best_finish = (among[0], inf, inf, None), inf
+        sent, delays, earliest, ticks = self.sent, self.delays, self.earliest, task.ticks
+        best: tuple[PE, float, float, TaskState | None] = (among[0], inf, inf, None)
+        best_finish = inf
         for pe in among:
             start, duration, follower = sent + delays[pe.index], ticks[pe.index], None
             if start < earliest:
@@ -219,8 +217,8 @@ class ChipForecast:
         task, index, ready = copy.task, copy.resource.index, copy.ready
         if as_if_alone:
             # As `best_slot` saw it: its transfers' true shares would spoil the fit.
-            self._look_at(task)
-            ready = self._sent + self._delays[index]
+            self.look_at(task)
+            ready = self.sent + self.delays[index]
         elif ready == inf or task.job.is_planned:
             ready = self._interconnect.inputs_at(task, copy.resource, copy.assigned)
         copy.inputs_due = ready = ready if ready > copy.assigned else copy.assigned
@@ -234,7 +232,7 @@ class ChipForecast:
                         self.stale = True
         return finish
 
-    def _look_at(self, task: TaskState) -> None:
+    def look_at(self, task: TaskState) -> None:
         """Times the task's inputs once, for all the PEs that a scheduler will ask about."""
         if self.stale:
             self._refresh()
@@ -254,8 +252,8 @@ class ChipForecast:
                 last, latest = sent, row
             else:
                 last, latest = 0.0, _later(last, latest, sent, row)
-        self._looked_at = None if task.copies else task
-        self._sent, self._delays = last, latest
+        self.looked_at = None if task.copies else task
+        self.sent, self.delays = last, latest
 
     def _first_deliveries(
         self, copies: Sequence[Copy], delays: Delays, floor: float
@@ -282,7 +280,7 @@ class ChipForecast:
         return pe.running.finish_tick if pe.running else self.now
 
     def _refresh(self) -> None:
-        self.stale, self._decisions_since_refresh, self._looked_at = False, 0, None
+        self.stale, self._decisions_since_refresh, self.looked_at = False, 0, None
         _replay_queues(self._pes, self._interconnect, self.now)
 
 
@@ -291,7 +289,7 @@ def _later(sent: float, row: list[float], other: float, other_row: list[float]) 
     return [a + sent if a + sent > b + other else b + other for a, b in pairs]
 
 
-def _replay_queues(pes: Sequence[PE], interconnect: Interconnect, now: float) -> None:
+def _replay_queues(pes: Sequence[PE], interconnect: AnyInterconnect, now: float) -> None:
     """Plays the queues forward in time order, since any copy of a parent may deliver first."""
     busy = [pe for pe in pes if pe.queue]
     untimed_parents = _reset(pes, busy, now)
@@ -322,7 +320,8 @@ def _replay_queues(pes: Sequence[PE], interconnect: Interconnect, now: float) ->
         for number, _ in task.outputs:
             child = task.job.tasks[number]
             if child in untimed_parents:
-                untimed_parents[child] -= first
+                if first:
+                    untimed_parents[child] -= 1
                 for consumer in child.copies:
                     other = pes[consumer.resource.index]
                     head = heads[other.index]

@@ -7,7 +7,7 @@ from soc_sim.engines.processes.chip.domain import DomainState
 from soc_sim.engines.processes.environment import Environment, Life, Process, Step
 
 
-class Ondemand:
+class OndemandGovernor:
     def __init__(
         self,
         domain: DomainState,

@@ -7,12 +7,12 @@ from typing import Any
 from soc_sim.engines.processes.chip.domain import PresentTicks
 from soc_sim.engines.processes.chip.forecast import ChipForecast
 from soc_sim.engines.processes.chip.interconnect import (
+    AnyInterconnect,
     IdealInterconnect,
-    Interconnect,
     SharedInterconnect,
 )
 from soc_sim.engines.processes.chip.pe import PE
-from soc_sim.engines.processes.chip.power import FixedPower, ManagedPower, Power
+from soc_sim.engines.processes.chip.power import AnyPower, FixedPower, ManagedPower
 from soc_sim.engines.processes.environment import Environment
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.recorder import Recorder
@@ -30,10 +30,10 @@ class ChipHardware:
         recorder: Recorder,
     ) -> None:
         machine = scenario.machine
-        self._interconnect: Interconnect = (
+        self._interconnect: AnyInterconnect = (
             SharedInterconnect(machine, env, recorder) if scenario.links else IdealInterconnect()
         )
-        power: Power = (
+        power: AnyPower = (
             ManagedPower(scenario, env, live, recorder)
             if machine.is_managed
             else FixedPower(scenario, recorder)

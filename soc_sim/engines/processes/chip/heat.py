@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from soc_sim.model.chip.power.thermal import Thermal
+from soc_sim.model.chip.power import Thermal
 from soc_sim.model.chip.scenario import ChipScenario
 
 _DOUBLINGS = 48

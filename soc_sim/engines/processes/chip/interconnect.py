@@ -256,4 +256,4 @@ class SharedInterconnect:
             )
 
 
-Interconnect = IdealInterconnect | SharedInterconnect
+AnyInterconnect = IdealInterconnect | SharedInterconnect

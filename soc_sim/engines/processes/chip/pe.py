@@ -5,8 +5,8 @@ from math import inf
 import simpy
 
 from soc_sim.engines.processes.chip.gaps import Gaps
-from soc_sim.engines.processes.chip.interconnect import Interconnect
-from soc_sim.engines.processes.chip.power import Power
+from soc_sim.engines.processes.chip.interconnect import AnyInterconnect
+from soc_sim.engines.processes.chip.power import AnyPower
 from soc_sim.engines.processes.environment import Environment, Life, Process, Step
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.progress import Progress
@@ -42,8 +42,8 @@ class PE(ResourceState):
         machine: Machine,
         env: Environment,
         live: LiveJobs,
-        interconnect: Interconnect,
-        power: Power,
+        interconnect: AnyInterconnect,
+        power: AnyPower,
     ) -> None:
         super().__init__(index, machine.names[index], machine.types[index])
         self.domain: Domain = machine.domain_of[index]

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from math import inf, nan
 
 from soc_sim.engines.processes.chip.domain import DomainState, Running
-from soc_sim.engines.processes.chip.governor import Ondemand
+from soc_sim.engines.processes.chip.governor import OndemandGovernor
 from soc_sim.engines.processes.chip.heat import heat_model
 from soc_sim.engines.processes.environment import Environment, Life, Process, Step
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.recorder import Recorder
 from soc_sim.engines.processes.state import TaskState
 from soc_sim.errors import InputError
-from soc_sim.model.chip.limits import RUNAWAY, RUNAWAY_FIX
-from soc_sim.model.chip.power.keys import HOTTEST
+from soc_sim.model.chip.domain import RUNAWAY, RUNAWAY_FIX
+from soc_sim.model.chip.power import HOTTEST
 from soc_sim.model.chip.scenario import ChipScenario
 
 # Each time that the temperature has moved this far, it is recorded and leakage is set again.
@@ -95,7 +95,9 @@ class ManagedPower:
         self._peak = -inf
         self._felt, self._marks, self._next_look = -inf, (-inf, inf), inf
         self._governors = {
-            domain: Ondemand(domain, scenario.sample_ticks(domain.spec), env, self._settle_one)
+            domain: OndemandGovernor(
+                domain, scenario.sample_ticks(domain.spec), env, self._settle_one
+            )
             for domain in self.domains
             if domain.spec.is_governed and domain.spec.governor == "ondemand"
         }
@@ -261,4 +263,4 @@ class ManagedPower:
         )
 
 
-Power = FixedPower | ManagedPower
+AnyPower = FixedPower | ManagedPower

@@ -1,1 +1,0 @@
-"""Applications and platforms that are drawn from a few numbers."""

@@ -1,1 +1,0 @@
-"""Frequency, power and heat, as a platform describes them."""
