@@ -26,7 +26,8 @@ class LiveJobs:
         self.noise: dict[JobState, list[float]] = {}
         self.unretired = 0
         """Live jobs, and finished ones whose duplicates still run."""
-        self.more_to_come = True
+        self.all_done = False
+        self._more_to_come = True
         self.on_slot_freed: Callable[[], None] | None = None
         self.tasks_admitted = 0
         self.tasks_done = 0
@@ -46,11 +47,15 @@ class LiveJobs:
             self._tell_finished,
         ) = (wakes_on is None or kind in wakes_on for kind in kinds)
 
+    def expect_no_more(self) -> None:
+        self._more_to_come, self.all_done = False, not self.unretired
+
     def admit(self, job: JobState) -> None:
         if not self.jobs:
             self._occupied_since = job.admitted_tick
         self.jobs[job.id] = job
         self.unretired += 1
+        self.all_done = False
         self.tasks_admitted += job.tasks_left
         if self._is_noisy:
             cvs = self._scenario.task_cvs(job.arrived.app, job.tasks_left)
@@ -100,5 +105,6 @@ class LiveJobs:
 
     def _retire(self, job: JobState) -> None:
         self.unretired -= 1
+        self.all_done = not (self.unretired or self._more_to_come)
         self.noise.pop(job, None)
         self._recorder.add_retired(job)

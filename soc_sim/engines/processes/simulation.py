@@ -44,6 +44,7 @@ from soc_sim.scheduling.joining import heard_by, joining_actions, still_open
 # Far above what a working scheduler needs, beyond a few actions for each task and resource.
 MOST_ACTIONS_PER_DECISION = 200_000
 
+_DECIDE = Step.DECIDE
 _ACTIONS = frozenset(get_args(Action))
 _HARDWARE: Mapping[str, Callable[..., Hardware]] = {"PEs": ChipHardware, "clusters": CloudHardware}
 
@@ -88,29 +89,29 @@ class Simulation:
         self._actions = 0
 
     def run(self, scheduler: Scheduler) -> None:
-        decide, apply, view = scheduler.decide, self.apply, self.view
+        decide, view, recorder = scheduler.decide, self.view, self._recorder
         while events := self.advance():
             began = perf_counter()
             actions = decide(events, view) or ()
             if type(actions) in _ACTIONS:
                 raise self._fault(f"it returned {actions!r}; yield each action, or return a list")
             for action in actions:
-                apply(action)
-            self._recorder.decision_seconds += perf_counter() - began
+                if type(action) is Assign:
+                    self._place(action, False)
+                else:
+                    self.apply(action)
+            recorder.decision_seconds += perf_counter() - began
 
     def advance(self) -> list[Event]:
         """Runs to the end of the next instant with events. Returns them; none at the run's end."""
         live, env = self._live, self._env
-        events, queue, step = live.events, env.queue, env.step
-        while True:
-            while queue and live.unretired and not events:
-                step()
-            now = env.now
-            while queue and queue[0] < (now, Step.DECIDE):
-                step()
-            if events or not queue or not (live.unretired or live.more_to_come):
+        events, queue, now = live.events, env.queue, env.now
+        while queue:
+            tick, priority, _, _ = queue[0]
+            if (tick > now or priority > _DECIDE) and (events or live.all_done):
                 break
-            step()
+            now = tick
+            env.step()
         live.events = []
         if not events:
             self._end()
@@ -156,7 +157,7 @@ class Simulation:
         blanks |= self._recorder.blanks() | self._hardware.blanks()
         blanks |= self._source.blanks() if self._source else {}
         fork = deepcopy(self, blanks)
-        fork._live.more_to_come = False
+        fork._live.expect_no_more()
         fork._live.tell_of(None)
         fork._wake_ups.forget()
         if live.noise:

@@ -69,7 +69,7 @@ class JobSource:
                     self._resume(max(due, 0))
                 self._blocked = False
         self._admit_waiting()
-        self._live.more_to_come = False
+        self._live.expect_no_more()
 
     def _fill_free_slots(self) -> Life:
         while True:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
+from itertools import count, repeat
 from math import inf, isnan
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Self
@@ -150,7 +151,7 @@ class JobState(Linked):
         self.arrived = arrived
         self.graph = graph
         self.admitted_tick = admitted
-        self.tasks = tuple([TaskState(self, index, each) for index, each in enumerate(templates)])
+        self.tasks = tuple(map(TaskState, repeat(self), count(), templates))
         self.tasks_left = len(self.tasks)
         self.copies_left = 0
         self.is_planned = False

@@ -79,7 +79,7 @@ class EngineView:
     @property
     def ready(self) -> Sequence[TaskState]:
         ready = self._live.ready
-        return sorted(ready, key=_job_and_file_order) if len(ready) > 1 else list(ready)
+        return sorted(ready, key=_job_and_file_order) if len(ready) > 1 else [*ready]
 
     def candidates(self, task: TaskState) -> Sequence[ResourceState]:
         return task.template.candidates

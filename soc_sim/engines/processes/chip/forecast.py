@@ -119,11 +119,12 @@ class ChipForecast:
     def append(self, pe: PE, copy: Copy) -> None:
         self.looked_at = None
         pe.queue.append(copy)
-        if not self.stale:
-            free = pe.free if pe.free > self.now else self.now
-            pe.free = self._plan(copy, free)
-            if pe.gaps is not None:
-                pe.gaps.note_appended(free, copy)
+        if self.stale:
+            return
+        free = pe.free if pe.free > self.now else self.now
+        pe.free = self._plan(copy, free)
+        if pe.gaps is not None:
+            pe.gaps.note_appended(free, copy)
 
     def insert(self, pe: PE, copy: Copy, follower: Copy) -> None:
         queue, self.looked_at = pe.queue, None

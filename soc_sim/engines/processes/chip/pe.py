@@ -67,7 +67,7 @@ class PE(ResourceState):
         start_step, finish_step = Step.START + self.index, Step.FINISH + self.index
         while True:
             if not self.running:
-                yield until(self._next_start(), start_step)
+                yield until(self._next_start() if self.queue else inf, start_step)
                 while power.cap < inf and not power.has_room_for(self, self.queue[0].task):
                     yield until(inf, start_step)
                 self._start(self.queue.pop(0))
@@ -79,7 +79,7 @@ class PE(ResourceState):
 
     def reconsider(self) -> None:
         if not self.running:
-            self._process.reschedule(self._next_start())
+            self._process.reschedule(self._next_start() if self.queue else inf)
 
     def set_speed(self, slowdown: float, watts: float) -> None:
         """Acts at once on the running task, whose next stretch begins."""
@@ -107,9 +107,7 @@ class PE(ResourceState):
         return self._power.level_of(self)
 
     def _next_start(self) -> float:
-        """Infinite until there is a task, and it is known when its inputs will be here."""
-        if not self.queue:
-            return inf
+        """Of the queue's head. It is infinite until it is known when the inputs will be here."""
         copy, now = self.queue[0], self._env.now
         start = copy.ready if copy.ready > copy.assigned else copy.assigned
         return start if start > now else now
