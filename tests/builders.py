@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from hypothesis import settings
 from hypothesis import strategies as st
 
 REFERENCE = Path(__file__).parent / "reference"
@@ -91,6 +92,11 @@ def scripted(*steps):
 
 def timeless(summary):
     return summary[[name for name in summary if not name.endswith("_seconds")]]
+
+
+def examples(count):
+    """For a property test. `make test-deep` tries ten times as many."""
+    return settings(max_examples=count * settings.default.max_examples // 100)
 
 
 TIMES = st.sampled_from([0, 0, 1, 1, 2, 3, 5, 0.1, 0.3, 7.7])

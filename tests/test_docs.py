@@ -6,19 +6,21 @@ blocks are executed, and so is each `python -m soc_sim` line of an `sh` block. E
 take too long, or that need another machine.
 """
 
+import inspect
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import soc_sim
-from soc_sim import planning
 from tests.builders import ROOT
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PUBLIC = ["soc_sim", "soc_sim.gym", "soc_sim.learn", "soc_sim.planning"]
 COMMAND = "python -m soc_sim "
 
 
@@ -77,7 +79,43 @@ def test_the_readme_links_to_every_page():
     assert set(PAGES) - {target for target, _ in links(README)} == {README}
 
 
-def test_every_public_name_is_documented():
-    manual = " ".join(page.read_text() for page in PAGES)
-    names = [*soc_sim.__all__, *planning.__all__]
-    assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
+def is_documented(name, value, texts):
+    """A word in a sentence or an example is not enough. The name must open a span of code, and a
+    function's must come with its arguments, since `run` is a command too."""
+    ending = r"\(" if inspect.isfunction(value) else r"\b"
+    spans = (span for text in texts for span in re.findall(r"`([^`]+)`", text))
+    return any(re.match(rf"(soc_sim\.(\w+\.)?)?{name}{ending}", span) for span in spans)
+
+
+@pytest.mark.parametrize("module", PUBLIC)
+def test_every_public_name_is_documented(module):
+    public, manual = import_module(module), list(map(prose, PAGES))
+    names = {name: getattr(public, name) for name in public.__all__}
+    assert [name for name, value in names.items() if not is_documented(name, value, manual)] == []
+
+
+def test_a_mention_is_not_documentation():
+    texts = ["You can run it, with the `run` command, and then View the result."]
+    assert not is_documented("run", soc_sim.run, texts)
+    assert not is_documented("View", soc_sim.View, texts)
+    assert is_documented("run", soc_sim.run, ["`run(experiment)` runs it."])
+
+
+def test_the_manual_promises_every_public_module():
+    promise = prose(ROOT / "docs/reference/results.md").split("The names in `__all__`")[1]
+    assert set(re.findall(r"`(soc_sim[.\w]*)`", promise.split("later releases")[0])) == set(PUBLIC)
+
+
+def test_every_source_file_that_the_manual_names_exists():
+    spans = {span for page in PAGES for span in re.findall(r"`([\w/.]+)`", prose(page))}
+    tops = ("soc_sim/", "schedulers/", "tests/", "benchmarks/")
+    paths = {span for span in spans if span.startswith(tops)}
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_this_version_is_the_last_in_the_table_of_releases():
+    listed = re.findall(
+        r"^\| (\d+\.\d+\.\d+) \|", prose(ROOT / "docs/reference/developing.md"), re.M
+    )
+    assert listed[-1] == soc_sim.__version__
+    assert len(set(listed)) == len(listed) > 2

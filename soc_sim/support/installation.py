@@ -3,7 +3,7 @@
 from pathlib import Path
 from time import time
 
-VERSION = "0.1.0"
+VERSION = "0.3.0"
 ROOT = Path(__file__).parents[1]
 LINKED = ("experiments", "schedulers", "workloads")
 """In a checkout, these are links to the folders beside `ROOT`, or files if Git made no links."""

@@ -35,6 +35,11 @@ _MOVED = MappingProxyType(
 _PARENTS = frozenset(_PACKAGE + name for name in _ONCE_PACKAGES)
 
 
+def homes_of(module: str) -> Sequence[str]:
+    """The modules that hold what that name stands for."""
+    return _MOVED.get(module, [module])
+
+
 class MovedModules(MetaPathFinder, Loader):
     """It must come before Python's own finders."""
 

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 import soc_sim
-from soc_sim import Assign, InputError, SchedulerError, simulate
+from soc_sim import Assign, InputError, SchedulerError, SetFrequency, WakeAt, simulate
 from soc_sim.api import scenario_of
 from soc_sim.engines.processes.simulation import Simulation
-from soc_sim.results.record import ChangeRows
+from soc_sim.results.record import StretchRows
 from soc_sim.results.tally import Tally
-from soc_sim.schedulers.heuristics.heft import Heft
-from tests.builders import one_task, poisson
+from tests.builders import one_task, poisson, scripted
 from tests.studies import platform, study, workload
 
 
@@ -24,14 +23,51 @@ def test_the_size_of_the_parts_changes_nothing(monkeypatch):
         assert getattr(cut, table).equals(getattr(whole, table)), table
 
 
-def test_energy_follows_a_change_of_speed():
-    chip = {"time_unit": "s", "pes": {"cpu": {"power": {"busy": 8}}}}
-    scenario, parts = scenario_of(chip, one_task(10)), []
-    Simulation(scenario, reader=parts.append, wakes_on=Heft.wakes_on).run(Heft())
-    slowed = ChangeRows(*(np.array([x]) for x in (0, scenario.timebase.ticks(4), 0.5, 1.0)))
+def record_of(scenario, scheduler):
+    parts = []
+    Simulation(scenario, reader=parts.append).run(scheduler)
+    return parts[0]
+
+
+def stretches_of(scenario, scheduler):
+    rows, time = record_of(scenario, scheduler).stretches, scenario.timebase.time
+    return np.transpose([time(rows.start), time(rows.finish), rows.speed, rows.watts])
+
+
+def test_a_change_of_frequency_begins_a_stretch():
+    levels = [{"mhz": 1, "volts": 1}, {"mhz": 2, "volts": 1}]
+    chip = {"pes": {"cpu": {"power": {"busy": 8}, "levels": levels, "governor": "scheduler"}}}
+    plan = scripted(
+        lambda t, pe, view: [Assign(t["t"], pe[0]), WakeAt(4)],
+        None,
+        lambda t, pe, view: [SetFrequency(pe[0], 1)],
+    )
+    # The 6 that are left take 12 at half the speed, and half the watts.
+    expected = [[0, 4, 1, 8], [4, 16, 0.5, 4]]
+    assert stretches_of(scenario_of(chip, one_task(10)), plan).tolist() == expected
+
+
+def test_an_upload_is_a_stretch_without_speed():
+    cluster = {"speed": 1, "compute_power": 10, "transfer_power": 3}
+    cloud = {"time_unit": "s", "queues": {"q": {"bandwidth": 1}}, "clusters": {"c": cluster}}
+    scenario = scenario_of(cloud, {"batches": [{"q": [{"data": 2, "cycles": 5}]}]})
+    assert stretches_of(scenario, Counting()).tolist() == [[0, 2, 0, 3], [2, 7, 1, 10]]
+
+
+def test_results_do_not_assume_that_a_task_ran_unbroken_or_on_one_pe():
+    chip = {"time_unit": "s", "pes": {"cpu": {"count": 2, "power": {"busy": 8}}}}
+    scenario = scenario_of(chip, one_task(10))
+    ticks = scenario.timebase.tick_array
+    start, finish = ticks(np.array([0, 7])), ticks(np.array([4, 10]))
+    broken = StretchRows(
+        np.array([0, 0]), np.array([0, 1]), start, finish, np.ones(2), np.array([8, 1])
+    )
     tally = Tally(scenario)
-    tally.add(parts[0]._replace(changes=slowed))
-    assert tally.resource_joules.tolist() == [4 * 8 + 6 * 1]
+    whole = record_of(scenario, Counting())
+    figures = tally.add(whole._replace(stretches=broken, busy_resources=broken.as_busy()))
+    assert tally.resource_joules.tolist() == [4 * 8, 3 * 1]
+    assert figures.energy.tolist() == [35]
+    assert (figures.parts.compute, figures.parts.resource_wait) == (ticks(7), ticks(3))
 
 
 class Counting:
@@ -44,7 +80,7 @@ class Counting:
             yield Assign(task, view.resources[0])
 
 
-def test_a_schedulers_own_metric_is_compared_and_plotted(tmp_path):
+def test_a_schedulers_own_metric_is_compared_and_plotted(tmp_path, with_figures):
     study(tmp_path, schedulers=[Counting, "eft"], metrics=["placements"])
     results = soc_sim.load_results(tmp_path)
     compared = results.compare().query("metric == 'placements' and scheduler == 'Counting'")

@@ -10,8 +10,12 @@ from pkgutil import resolve_name
 import pytest
 
 import soc_sim
+from soc_sim.formats.tree import Place
 from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.study.plugins.loader import PluginLoader
+from tests.builders import ROOT
 
+STARTER = ROOT / "soc_sim/cli/starter/my_scheduler.py"
 FIRST_RELEASE = {
     "random": "ready_rules:Random",
     "round_robin": "ready_rules:RoundRobin",
@@ -125,3 +129,10 @@ def test_an_old_name_imports_nothing_heavy():
     heavy = "{'torch', 'numba', 'ortools'}"
     code = f"import sys, soc_sim.schedulers.heft; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_an_old_name_is_known_to_be_bundled():
+    place = Place("arguments")
+    old = PluginLoader().load("soc_sim.schedulers.heuristics.peft:Peft", place)
+    assert not old.may_set_frequency
+    assert PluginLoader().load(f"{STARTER}:Greedy", place).may_set_frequency

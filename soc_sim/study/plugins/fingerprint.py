@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from soc_sim.model.scenario import Scenario
 from soc_sim.study.plugins.user_modules import imported_names
 from soc_sim.support.files import checksum, file_checksum
 from soc_sim.support.installation import IMPORTED_AT, LINKED, ROOT
+from soc_sim.support.moved import homes_of
 
 # These folders read results, draw and print. Nothing in them can change a run.
 _PRESENTATION = ("checker/", "cli/", "comparison/", "plots/", "study/stored/")
@@ -117,8 +119,8 @@ def library_versions(modules: Iterable[str]) -> dict[str, str]:
     packages = set()
     for module in modules:
         packages.add(module.split(".")[0])
-        for part, libraries in _USED_BY:
-            packages.update(libraries if f"{module}.".startswith(f"{part}.") else ())
+        for home, (part, libraries) in product(homes_of(module), _USED_BY):
+            packages.update(libraries if f"{home}.".startswith(f"{part}.") else ())
     packages -= {"soc_sim", *sys.stdlib_module_names}
     return {name: found for name in sorted(packages) if (found := _version(name))}
 

@@ -19,6 +19,7 @@ from soc_sim.schedulers.reporting import Reporting
 from soc_sim.scheduling.interface import Scheduler
 from soc_sim.study.plugins.options import Attachment, Constructor, each_text, on_disk
 from soc_sim.study.plugins.user_modules import NO_MODULES, UserModules
+from soc_sim.support.moved import homes_of
 
 if TYPE_CHECKING:
     # It loads pandas, which a worker can do without.
@@ -97,7 +98,9 @@ class Plugin:
     @cached_property
     def _entry(self) -> Entry | None:
         """Nothing for a user's own scheduler, which may do all that the catalogue tells apart."""
-        entries = (e for e in BUNDLED.values() if BUNDLED_PACKAGE + e.target == self.code.target)
+        module, _, name = str(self.code.target).partition(":")
+        targets = [f"{home}:{name}" for home in homes_of(module)]
+        entries = (e for e in BUNDLED.values() if BUNDLED_PACKAGE + e.target in targets)
         return next(entries, None)
 
     @property

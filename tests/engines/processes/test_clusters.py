@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import soc_sim
 from soc_sim import Assign, Duplicate, InputError, Retract, SchedulerError, WakeAt, simulate
 from soc_sim.api import scenario_of
 from soc_sim.schedulers.search.mopso import pareto_front
-from tests.builders import ROOT, poisson, scripted
+from tests.builders import ROOT, examples, poisson, scripted
 
 CLUSTER = {"speed": 1e11, "compute_power": 10, "transfer_power": 0.5}
 TASKS = [{"data": 1e8, "cycles": 1e11}, {"data": 2e8, "cycles": 2e11}]
@@ -81,7 +81,7 @@ def equation_9(platform, tasks):
     return 0.9 * max(latencies) + 0.1 * energy
 
 
-@settings(max_examples=15)
+@examples(15)
 @given(st.integers(1, 5), st.integers(1, 4), st.integers(0, 99))
 def test_the_simulated_cost_and_the_vectorised_one_equal_equation_9(queues, clusters, seed):
     system = generated(queues, clusters, seed), {"random_batches": {"count": 2}}

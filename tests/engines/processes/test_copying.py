@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from soc_sim import WakeAt
@@ -14,7 +14,7 @@ from soc_sim.model.overhead import Overhead
 from soc_sim.schedulers.heuristics.deft import Deft
 from soc_sim.schedulers.heuristics.heft import Heft
 from soc_sim.schedulers.heuristics.ready_rules import Random
-from tests.builders import cpus, poisson, systems
+from tests.builders import cpus, examples, poisson, systems
 
 
 class Kept(list):
@@ -29,22 +29,23 @@ class Restless(Random):
 
 
 def assert_a_copy_ends_alike(scenario, scheduler, decisions, overhead=None):
-    kept = Kept()
+    kept, fresh = Kept(), deepcopy(scheduler)
     run = Simulation(scenario, 1, reader=kept.add, wakes_on=scheduler.wakes_on, overhead=overhead)
-    for _ in range(decisions):
-        if not run.view.jobs and kept:
-            return
-        for action in scheduler.decide(events, run.view) if (events := run.advance()) else ():
+    for taken in range(decisions):
+        if not (events := run.advance()):
+            # The run is too short for that, so it is copied at its last decision.
+            return assert_a_copy_ends_alike(scenario, fresh, taken, overhead)
+        for action in scheduler.decide(events, run.view):
             run.apply(action)
-    twin, twin_scheduler, twin_kept = deepcopy((run, scheduler, kept))
+    copied, copied_scheduler, copied_kept = deepcopy((run, scheduler, kept))
     # The copy goes first, so it would spoil any state that the two shared.
-    twin.run(twin_scheduler)
+    copied.run(copied_scheduler)
     run.run(scheduler)
-    np.testing.assert_equal(twin_kept, kept)
+    np.testing.assert_equal(copied_kept, kept)
     assert sum(len(part[0].job) for part in kept) == scenario.workload.job_limit
 
 
-@settings(max_examples=120)
+@examples(120)
 @given(
     systems(),
     st.sampled_from([Restless, Heft, Deft, lambda: Heft(replan=True)]),

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from soc_sim import Assign, InputWarning, WakeAt, simulate
 from tests.builders import (
     EVERY_HEURISTIC,
     cpus,
+    examples,
     one_task,
     periodic,
     placements,
@@ -56,16 +57,16 @@ def awkward_runs(draw):
     return platform, workload, draw(st.sampled_from([{}, {"decision": 0.2, "task": 0.1}]))
 
 
-@settings(max_examples=40)
+@pytest.mark.parametrize("scheduler", EVERY_HEURISTIC, ids=str)
+@examples(6)
 @given(awkward_runs(), st.sampled_from([0.1, 1e-3, 1e-6, 1e-9, 1e3, 1e12]))
-def test_a_chip_gives_the_same_schedule_at_any_scale(run, factor):
+def test_a_chip_gives_the_same_schedule_at_any_scale(scheduler, run, factor):
     platform, workload, overhead = run
-    for scheduler in EVERY_HEURISTIC:
-        entry = scheduler if isinstance(scheduler, dict) else {"name": scheduler}
-        given = [platform, workload, {**entry, "overhead": overhead}]
-        other = scaled(given, factor)
-        other[0]["time_unit"] = SCALED_UNITS.get(factor, "us")
-        assert_same_schedule(simulate(*given), simulate(*other), factor)
+    entry = scheduler if isinstance(scheduler, dict) else {"name": scheduler}
+    given = [platform, workload, {**entry, "overhead": overhead}]
+    other = scaled(given, factor)
+    other[0]["time_unit"] = SCALED_UNITS.get(factor, "us")
+    assert_same_schedule(simulate(*given), simulate(*other), factor)
 
 
 @pytest.mark.parametrize("scheduler", ["random", "round_robin", "met", "eft", "etf"])

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from soc_sim import Assign, Duplicate, JobAdmitted, Retract, TaskFinished, simulate
@@ -11,21 +11,22 @@ from soc_sim.schedulers.heuristics import list_scheduler
 from soc_sim.schedulers.heuristics.deft import Deft
 from soc_sim.schedulers.heuristics.edf import EarliestDeadlineFirst as Edf
 from soc_sim.schedulers.heuristics.heft import Heft
-from tests.builders import EVERY_HEURISTIC, placements, systems
+from tests.builders import EVERY_HEURISTIC, examples, placements, systems
 
 PARTS = ["admission_wait", "resource_wait", "transfer", "compute"]
 
 
-@settings(max_examples=80)
+@pytest.mark.parametrize("scheduler", EVERY_HEURISTIC, ids=str)
+@examples(12)
 @given(systems(), st.sampled_from([None, None, {"cv": 0.5}]))
-def test_every_scheduler_passes_the_checker(system, noise):
+def test_every_scheduler_passes_the_checker(scheduler, system, noise):
     platform, workload = system
-    for scheduler in EVERY_HEURISTIC:
-        run = simulate(platform, {**workload, "noise": noise}, scheduler)
-        assert run.check() == [], scheduler
-        done = run.jobs[run.jobs.status == "completed"]
-        assert list(done[PARTS].sum(axis=1)) == pytest.approx(list(done.latency))
-        assert (done[PARTS] >= 0).all(axis=None)
+    run = simulate(platform, {**workload, "noise": noise}, scheduler)
+    assert run.check() == []
+    done = run.jobs[run.jobs.status == "completed"]
+    parts = done[PARTS].to_numpy()
+    assert parts.sum(1) == pytest.approx(done.latency.to_numpy())
+    assert (parts >= 0).all()
 
 
 class Forecasts:
@@ -68,7 +69,7 @@ class Meddler:
                         yield Retract(task, first)
 
 
-@settings(max_examples=120)
+@examples(120)
 @given(systems(), st.sampled_from([Heft, lambda: Heft(replan=True), Deft, Meddler, Edf]))
 def test_planned_times_equal_simulated_times(system, planner):
     system[1]["apps"][0]["deadline"] = 5
@@ -87,8 +88,17 @@ class SlotAuditor:
                 slot = view.in_ticks.best_slot(task, fill_gaps=True)
                 finishes = [self.walk(task, resource, view) for resource in view.candidates(task)]
                 assert slot.finish == min(finishes)
+                self.check_the_ends_of_the_queues(task, view)
                 assert slot.resource is view.candidates(task)[finishes.index(slot.finish)]
                 yield Assign(task, slot.resource, slot.before)
+
+    def check_the_ends_of_the_queues(self, task, view):
+        exact, candidates = view.in_ticks, view.candidates(task)
+        finishes = [exact.finish_time(task, resource) for resource in candidates]
+        assert exact.best_slot(task) == exact.best_slot(task, candidates)
+        assert exact.best_slot(task).resource is candidates[finishes.index(min(finishes))]
+        times = [view.finish_time(task, resource) for resource in candidates]
+        assert times == list(map(task.job.graph.timebase.time, finishes))
 
     def walk(self, task, resource, view):
         ticks = task.job.graph.timebase.ticks
@@ -103,7 +113,7 @@ class SlotAuditor:
         return start + duration
 
 
-@settings(max_examples=80)
+@examples(80)
 @given(systems())
 def test_gap_search_finds_the_first_gap_that_fits(system):
     assert simulate(*system, SlotAuditor()).check() == []
@@ -122,7 +132,7 @@ class PlainEtf:
 
 
 @pytest.mark.parametrize("many_tasks", [0, math.inf])
-@settings(max_examples=40)
+@examples(40)
 @given(systems(), st.sampled_from(["ideal", "shared"]), st.sampled_from([0, 0.3, 3]))
 def test_etf_equals_its_definition(many_tasks, system, model, overhead):
     platform, workload = system

@@ -1,10 +1,19 @@
 """Contention, noise, energy, deadlines and overhead, on cases worked by hand."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 from soc_sim import Assign, InputError, JobAdmitted, Retract, WakeAt, simulate
-from tests.builders import HEURISTICS, cpus, one_task, placements, poisson, scripted, systems
+from tests.builders import (
+    HEURISTICS,
+    cpus,
+    examples,
+    one_task,
+    placements,
+    poisson,
+    scripted,
+    systems,
+)
 
 SHARED = {"model": "shared", "bandwidth": 10}
 
@@ -165,16 +174,14 @@ EVERY = [
 ]
 
 
-@settings(max_examples=20)
+@pytest.mark.parametrize("entry", EVERY, ids=str)
+@examples(5)
 @given(systems())
-def test_every_scheduler_survives_noise_contention_and_overhead_together(system):
+def test_every_scheduler_survives_noise_contention_and_overhead_together(entry, system):
     platform, workload = system
     platform["interconnect"]["model"] = "shared"
-    for entry in EVERY:
-        scheduler = {**entry, "overhead": {"decision": 0.7, "task": 0.2}}
-        assert simulate(platform, {**workload, "noise": {"cv": 0.6}}, scheduler).check() == [], (
-            entry
-        )
+    scheduler = {**entry, "overhead": {"decision": 0.7, "task": 0.2}}
+    assert simulate(platform, {**workload, "noise": {"cv": 0.6}}, scheduler).check() == []
 
 
 def test_long_queues_under_noise_and_contention_stay_legal():
