@@ -138,6 +138,7 @@ class PE(ResourceState):
             copy.stretches = stretch(self.index, self._since, now, 1.0, self._watts)
         self._power.switch_off(self, self._watts, now)
         self._live.finish(copy)
+        # In other jobs, no copy can be waiting for this one.
         if copy.task.job.is_planned:
             self._interconnect.send_outputs(copy)
         self.running = None
