@@ -22,10 +22,10 @@ demo: .venv/demo-ready
 	$(VENV_PYTHON) -m soc_sim run experiments/demo.yaml
 
 test: .venv/test-ready
-	$(VENV_PYTHON) -m pytest -q -n auto --dist loadgroup
+	$(VENV_PYTHON) -m pytest -q -n auto --dist worksteal
 
 test-deep: .venv/test-ready
-	$(VENV_PYTHON) -m pytest -q -n auto -m "deep or hypothesis" --hypothesis-profile deep
+	$(VENV_PYTHON) -m pytest -q -n auto --dist worksteal -m "deep or hypothesis" --hypothesis-profile deep
 
 floors: .venv/test-ready
 	.venv/bin/uv venv --quiet --clear --python $(VENV_PYTHON) $(FLOORS)

@@ -1,4 +1,7 @@
+import gc
+import os
 import signal
+import subprocess
 import sys
 from dataclasses import dataclass
 
@@ -7,6 +10,9 @@ from hypothesis import HealthCheck, settings
 
 from soc_sim.api import outputs
 from soc_sim.cli.main import main
+
+# Every core has a test to run, so a library's own threads would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",
@@ -17,6 +23,19 @@ settings.register_profile(
 )
 settings.register_profile("deep", settings.get_profile("seeded"), max_examples=1000)
 settings.load_profile("seeded")
+
+COMPILES = [
+    "simulate('classic_soc', 'classic', 'eft', engine='compiled')",
+    "simulate('classic_soc', 'classic', {'name': 'anneal', 'moves': 1})",
+]
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Fills numba's cache before the workers start, or each of them would compile everything."""
+    commands = [[sys.executable, "-c", f"from soc_sim import simulate; {c}"] for c in COMPILES]
+    for process in list(map(subprocess.Popen, commands)):
+        process.wait()
 
 
 @dataclass
@@ -64,3 +83,10 @@ def write_figures():
 def with_figures(write_figures, monkeypatch):
     """For a test that looks at those figures, or shows that its odd study can be drawn."""
     monkeypatch.setattr(outputs, "write_figures", write_figures)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_garbage_collection():
+    """Figures and runs are full of cycles, and each collection would walk every loaded library."""
+    gc.freeze()
+    gc.set_threshold(2_000, 50, 10)

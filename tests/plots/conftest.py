@@ -1,7 +1,5 @@
 """Studies that the tests of pictures share. No test may change them."""
 
-import gc
-
 import pytest
 
 from soc_sim.api import outputs
@@ -14,17 +12,6 @@ def _without_written_tables():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(outputs, "write_comparison", lambda results, store: None)
         yield
-
-
-@pytest.fixture(scope="package", autouse=True)
-def _quick_garbage_collection():
-    """Figures are full of cycles, and each collection of them would walk every loaded library."""
-    usual = gc.get_threshold()
-    gc.freeze()
-    gc.set_threshold(100_000)
-    yield
-    gc.set_threshold(*usual)
-    gc.unfreeze()
 
 
 @pytest.fixture(scope="package")

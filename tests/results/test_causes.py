@@ -1,12 +1,12 @@
 """A latency's parts name what truly held the job up."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import soc_sim
 from soc_sim import simulate
-from tests.builders import EVERY_HEURISTIC, FAULTS, systems
+from tests.builders import EVERY_HEURISTIC, FAULTS, examples, systems
 
 PARTS = ["resource_wait", "transfer", "compute"]
 
@@ -32,25 +32,25 @@ def test_under_overhead_the_parent_that_made_it_ready_decides(model, parts):
     assert run.jobs.loc[0, PARTS].tolist() == parts
 
 
-@settings(max_examples=30)
+@pytest.mark.parametrize("scheduler", EVERY_HEURISTIC, ids=str)
+@examples(5)
 @given(systems(), st.sampled_from(["ideal", "shared"]), st.sampled_from([0, 2]), st.booleans())
-def test_transfers_never_exceed_what_the_edges_can_take(system, model, overhead, sends):
+def test_transfers_never_exceed_what_the_edges_can_take(scheduler, system, model, overhead, sends):
     platform, workload = system
     platform["interconnect"] = {"model": model, "bandwidth": 1, "latency": 0.5 * sends}
     for app in workload["apps"]:
         for task in app["tasks"].values():
             task["after"] = list(task["after"])
-    for scheduler in EVERY_HEURISTIC:
-        entry = scheduler if isinstance(scheduler, dict) else {"name": scheduler}
-        run = simulate(
-            platform, {**workload, "noise": {"cv": 0.5}}, {**entry, "overhead": {"task": overhead}}
-        )
-        assert set(run.tasks.transfer) <= {0, 0.5 * sends}
-        chain = run.tasks.query("critical")
-        for _, steps in chain.sort_values(["start", "finish"]).groupby("job"):
-            assert (
-                steps.start.to_numpy()[1:] >= (steps.finish + steps.transfer.shift(-1))[:-1] - 1e-9
-            ).all()
+    entry = scheduler if isinstance(scheduler, dict) else {"name": scheduler}
+    run = simulate(
+        platform, {**workload, "noise": {"cv": 0.5}}, {**entry, "overhead": {"task": overhead}}
+    )
+    assert set(run.tasks.transfer) <= {0, 0.5 * sends}
+    chain = run.tasks.query("critical")
+    for _, steps in chain.sort_values(["start", "finish"]).groupby("job"):
+        assert (
+            steps.start.to_numpy()[1:] >= (steps.finish + steps.transfer.shift(-1))[:-1] - 1e-9
+        ).all()
 
 
 def test_the_checker_accepts_a_transfer_cancelled_at_a_tiny_share_of_its_volume():

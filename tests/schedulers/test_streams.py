@@ -34,10 +34,10 @@ def test_a_search_gets_the_finish_that_it_timed_among_the_gaps(system):
 
 
 @pytest.mark.parametrize(
-    ("anneal", "iterations", "seeds"),
-    [({"moves": 5000}, 15, [1]), pytest.param({}, 40, 3, marks=pytest.mark.deep)],
+    ("anneal", "iterations"),
+    [({"moves": 5000}, 15), pytest.param({}, 40, marks=pytest.mark.deep)],
 )
-def test_on_a_busy_cloud_the_searches_count_its_load(anneal, iterations, seeds):
+def test_on_a_busy_cloud_the_searches_count_its_load(anneal, iterations):
     schedulers = [
         "eft",
         "round_robin",
@@ -46,7 +46,7 @@ def test_on_a_busy_cloud_the_searches_count_its_load(anneal, iterations, seeds):
         {"name": "mhdnnl", "train": {"iterations": iterations}},
         {"name": "mopso", "iterations": 20, "preset": "paper", "label": "paper"},
     ]
-    overrides = {"schedulers": schedulers, "seeds": seeds}
+    overrides = {"schedulers": schedulers}
     results = soc_sim.run(FAULTS / "busy_cloud.yaml", overrides=overrides, workers=1)
     cost = results.summary.groupby("scheduler")["cost"].mean()
     assert cost["anneal"] <= cost["eft"]

@@ -16,9 +16,9 @@ from soc_sim.engines.processes.state import (
     Arrival,
     Copy,
     JobState,
+    JobTemplate,
     ResourceState,
     TaskState,
-    task_templates,
 )
 from soc_sim.model.batch import Batch
 from soc_sim.model.cloud.platform import MAX_QUEUES, ClusterSpec
@@ -173,7 +173,7 @@ class CloudHardware:
         batch = cast(Batch, graph.batch)
         work = (batch.queues, *self._scenario.phase_ticks(batch))
         self._batches[graph] = BatchWork(*(array.tolist() for array in work))
-        return JobState(arrived, graph, task_templates(graph, self.resources), self._env.now)
+        return JobState(arrived, JobTemplate(graph, self.resources), self._env.now)
 
     def place(self, copy: Copy, follower: Copy | None) -> None:
         copy.resource.take(copy)

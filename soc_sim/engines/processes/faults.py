@@ -25,7 +25,7 @@ def why_illegal(
     if isinstance(action, Retract):
         return "that copy has started" if copy else "the task has no copy there"
     if task.ticks[resource.index] == inf:
-        able = some(pe.name for pe in task.template.candidates)
+        able = some(pe.name for pe in task.candidates)
         return f"the task cannot run there; its candidates are {able}"
     if isinstance(action, Assign) and task.copies:
         where = task.copies[0].resource.name

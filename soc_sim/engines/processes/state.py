@@ -5,7 +5,7 @@ Attributes are in ticks. The properties that the interface names are in the plat
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
@@ -20,8 +20,9 @@ from soc_sim.model.routes import Delays
 
 Edges = tuple[tuple[int, Delays], ...]
 
+_FROM_TEMPLATE = ("template", "inputs", "outputs", "ticks")
 _UNFILLED = object()
-_ATOMS = frozenset({int, float, bool, str, type(None)})
+_ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 
 
 class Linked:
@@ -30,9 +31,9 @@ class Linked:
 
     __slots__ = ()
 
-    def never_changes(self, name: str) -> bool:
-        """Whether a copy may share that attribute, which spares looking through it."""
-        return False
+    def unchanging(self) -> Collection[str]:
+        """The attributes that a copy may share, which spares looking through them."""
+        return ()
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
         copied = memo[id(self)] = object.__new__(type(self))
@@ -41,11 +42,13 @@ class Linked:
         unfilled.append((self, copied))
         while outermost and unfilled:
             original, blank = unfilled.pop()
+            shared = original.unchanging()
             for name in _slots(original.__class__):
                 value = getattr(original, name, _UNFILLED)
-                if value is not _UNFILLED:
-                    fixed = type(value) in _ATOMS or original.never_changes(name)
-                    setattr(blank, name, value if fixed else deepcopy(value, memo))
+                if type(value) in _ATOMS or name in shared or value == ():
+                    setattr(blank, name, value)
+                elif value is not _UNFILLED:
+                    setattr(blank, name, memo.get(id(value)) or deepcopy(value, memo))
         if outermost:
             del memo[_UNFILLED]
         return copied
@@ -76,45 +79,47 @@ class ResourceState(Linked):
     def reconsider(self) -> None:
         """The head of its queue may be able to start at another time."""
 
+    def unchanging(self) -> Collection[str]:
+        return ("domain",)
+
     def __repr__(self) -> str:
         return f"<{self.name}>"
 
 
-@dataclass(slots=True, eq=False)
-class TaskTemplate(Linked):
-    """What a task shares with the same task of every job. Each row is by resource."""
+@dataclass(slots=True)
+class TaskTemplate:
+    """What a task shares with the same task of every job and every fork. Rows are by resource."""
 
     work: Sequence[float]
     """Its ticks at full speed."""
-    ticks: Any
-    """The same at the present speed."""
     watts: Sequence[float]
     inputs: Edges
     outputs: Edges
-    candidates: tuple[Any, ...]
-    fastest_first: tuple[tuple[float, int, Any], ...]
-    """On a chip: each candidate's work and index, and the candidate."""
-
-    def never_changes(self, name: str) -> bool:
-        return name in ("work", "watts", "inputs", "outputs") or getattr(self, name) is self.work
+    fastest_first: Sequence[tuple[float, int]]
+    """On a chip: the work on each candidate, and the candidate's index."""
 
 
-def task_templates(graph: Graph, resources: Sequence[ResourceState]) -> list[TaskTemplate]:
-    def timed(edges: Sequence[tuple[int, float]]) -> Edges:
-        return tuple([(task, graph.routes.delays(volume)) for task, volume in edges])
+class JobTemplate:
+    def __init__(self, graph: Graph, resources: Sequence[ResourceState]) -> None:
+        def timed(edges: Sequence[tuple[int, float]]) -> Edges:
+            return tuple([(task, graph.routes.delays(volume)) for task, volume in edges])
 
-    def able(row: Sequence[float]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        found = tuple([r for r in resources if row[r.index] < inf])
-        return found, () if graph.batch else tuple(
-            sorted([(row[r.index], r.index, r) for r in found])
-        )
-
-    candidates = {row: able(row) for row in set(graph.ticks)}
-    rows = zip(graph.ticks, graph.watts_by_task, graph.parents, graph.children, strict=True)
-    return [
-        TaskTemplate(work, work, watts, timed(parents), timed(children), *candidates[work])
-        for work, watts, parents, children in rows
-    ]
+        able = {
+            row: tuple([r for r in resources if row[r.index] < inf]) for row in set(graph.ticks)
+        }
+        fastest_first = {
+            row: [] if graph.batch else sorted([(row[r.index], r.index) for r in found])
+            for row, found in able.items()
+        }
+        rows = zip(graph.ticks, graph.watts_by_task, graph.parents, graph.children, strict=True)
+        self.graph = graph
+        self.tasks = [
+            TaskTemplate(work, watts, timed(parents), timed(children), fastest_first[work])
+            for work, watts, parents, children in rows
+        ]
+        self.candidates = [able[row] for row in graph.ticks]
+        self.ticks: Sequence[Any] = graph.ticks
+        """By task and resource, at the resource's present speed."""
 
 
 class Arrival(NamedTuple):
@@ -144,14 +149,13 @@ class JobState(Linked):
     last: Copy
     """The copy that finished the job."""
 
-    def __init__(
-        self, arrived: Arrival, graph: Graph, templates: Sequence[TaskTemplate], admitted: float
-    ) -> None:
+    def __init__(self, arrived: Arrival, template: JobTemplate, admitted: float) -> None:
         self.id = arrived.job
         self.arrived = arrived
-        self.graph = graph
+        self.graph = template.graph
         self.admitted_tick = admitted
-        self.tasks = tuple(map(TaskState, repeat(self), count(), templates))
+        columns = template.tasks, template.ticks, template.candidates
+        self.tasks = tuple(map(TaskState, repeat(self), count(), *columns))
         self.tasks_left = len(self.tasks)
         self.copies_left = 0
         self.is_planned = False
@@ -178,12 +182,16 @@ class JobState(Linked):
         tick = self.arrived.deadline
         return None if isnan(tick) else self.graph.timebase.time(tick)
 
+    def unchanging(self) -> Collection[str]:
+        return "arrived", "graph"
+
     def __repr__(self) -> str:
         return f"<job {self.id} ({self.app})>"
 
 
 class TaskState(Linked):
     __slots__ = (
+        "candidates",
         "copies",
         "done",
         "index",
@@ -195,11 +203,18 @@ class TaskState(Linked):
         "ticks",
     )
 
-    def __init__(self, job: JobState, index: int, template: TaskTemplate) -> None:
+    def __init__(
+        self,
+        job: JobState,
+        index: int,
+        template: TaskTemplate,
+        ticks: Any,
+        candidates: tuple[Any, ...],
+    ) -> None:
         self.job = job
         self.index = index
-        self.template = template
-        self.ticks, self.inputs, self.outputs = template.ticks, template.inputs, template.outputs
+        self.template, self.ticks, self.candidates = template, ticks, candidates
+        self.inputs, self.outputs = template.inputs, template.outputs
         self.parents_left = len(template.inputs)
         self.copies: tuple[Copy, ...] = ()
         self.done = False
@@ -227,8 +242,8 @@ class TaskState(Linked):
                 return "running"
         return "queued"
 
-    def never_changes(self, name: str) -> bool:
-        return name in ("inputs", "outputs") or (name == "ticks" and type(self.ticks) is tuple)
+    def unchanging(self) -> Collection[str]:
+        return _FROM_TEMPLATE if self.ticks is self.template.work else _FROM_TEMPLATE[:-1]
 
     def copy_on(self, resource: object) -> Copy | None:
         for copy in self.copies:

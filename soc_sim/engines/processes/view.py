@@ -82,7 +82,7 @@ class EngineView:
         return sorted(ready, key=_job_and_file_order) if len(ready) > 1 else [*ready]
 
     def candidates(self, task: TaskState) -> Sequence[ResourceState]:
-        return task.template.candidates
+        return task.candidates
 
     def run_time(self, task: TaskState, resource: ResourceState) -> float:
         return self._timebase.time(task.ticks[resource.index])

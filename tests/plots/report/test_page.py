@@ -18,8 +18,6 @@ from tests.studies import (
     workload,
 )
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 @pytest.fixture(scope="module")
 def swept():

@@ -6,8 +6,6 @@ from playwright.sync_api import expect
 from tests.plots.report.pages import choose_run, plotted
 from tests.studies import GAP, Broken, chain, study, workload
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 COUNT = "platform.pes.slow.count"
 FIRST, SECOND = (f"a_name_that_is_much_too_long_{n}_to_fit_into_any_legend" for n in (1, 2))
 

@@ -5,8 +5,6 @@ from soc_sim.errors import InputWarning
 from tests.plots.report.pages import plotted
 from tests.studies import GAP, chain, study, workload
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 COUNT = "platform.pes.acc.count"
 RARE = {"process": "periodic", "gap": 100}
 CPUS = "platform.pes.<i>cpu</i>.count"

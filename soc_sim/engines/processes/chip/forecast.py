@@ -165,14 +165,14 @@ class ChipForecast:
         if task is not self.looked_at:
             self.look_at(task)
         if among or fill_gaps or self._speeds_vary:
-            return self._best_of(task, among or task.template.candidates, fill_gaps)
+            return self._best_of(task, among or task.candidates, fill_gaps)
         # The usual question, which the fastest few PEs settle.
         sent, delays, earliest = self.sent, self.delays, self.earliest
-        best_pe, best_start, best_finish = task.template.candidates[0], inf, inf
-        for duration, index, pe in task.template.fastest_first:
+        best_pe, best_start, best_finish = task.candidates[0], inf, inf
+        for duration, index in task.template.fastest_first:
             if earliest + duration > best_finish:
                 break
-            start = sent + delays[index]
+            start, pe = sent + delays[index], self._pes[index]
             if start < pe.free:
                 start = pe.free
             if start < earliest:

@@ -1,6 +1,5 @@
 """PEs joined by an interconnect."""
 
-from itertools import chain
 from math import nan
 from typing import Any
 
@@ -16,7 +15,7 @@ from soc_sim.engines.processes.chip.power import AnyPower, FixedPower, ManagedPo
 from soc_sim.engines.processes.environment import Environment
 from soc_sim.engines.processes.jobs import LiveJobs
 from soc_sim.engines.processes.recorder import Recorder
-from soc_sim.engines.processes.state import Arrival, Copy, JobState, task_templates
+from soc_sim.engines.processes.state import Arrival, Copy, JobState, JobTemplate
 from soc_sim.model.chip.scenario import ChipScenario
 
 
@@ -44,16 +43,14 @@ class ChipHardware:
         )
         self.forecast = ChipForecast(scenario, self.resources, self._interconnect, power)
         self._env, self._power, self._has_power = env, power, scenario.has_power
-        self._graphs = scenario.graphs
-        self._templates = [task_templates(graph, self.resources) for graph in scenario.graphs]
+        self._templates = [JobTemplate(graph, self.resources) for graph in scenario.graphs]
         if isinstance(power, ManagedPower) and machine.speeds_vary:
             power.on_new_level = self.forecast.note_drift
-            for template in chain(*self._templates):
-                template.ticks = PresentTicks(template.work, power.slowdowns)
+            for template in self._templates:
+                template.ticks = [PresentTicks(row, power.slowdowns) for row in template.ticks]
 
     def new_job(self, arrived: Arrival) -> JobState:
-        app = arrived.app
-        return JobState(arrived, self._graphs[app], self._templates[app], self._env.now)
+        return JobState(arrived, self._templates[arrived.app], self._env.now)
 
     def place(self, copy: Copy, follower: Copy | None) -> None:
         pe: PE = copy.resource
@@ -88,7 +85,7 @@ class ChipHardware:
         self._power.run_down()
 
     def blanks(self) -> dict[int, Any]:
-        return {id(self._templates): [], id(self._graphs): ()}
+        return {id(self._templates): []}
 
     def forget_noise(self) -> None:
         for pe in self.resources:

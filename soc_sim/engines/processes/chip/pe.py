@@ -57,7 +57,7 @@ class PE(ResourceState):
         self._since = self._watts = 0.0
         """Of the stretch that is under way."""
         self._progress: Progress | None = None
-        self._stretches = bytearray()
+        self._stretches: list[bytes] = []
         """Those that have ended. A task whose speed is never set needs neither of these two."""
         self._env, self._live, self._interconnect, self._power = env, live, interconnect, power
         self._process = Process(env, self._life)
@@ -132,7 +132,7 @@ class PE(ResourceState):
         copy.finish_tick = now
         if self._progress:
             self._end_stretch(now, self._progress)
-            copy.stretches, self._progress = bytes(self._stretches), None
+            copy.stretches, self._progress = b"".join(self._stretches), None
             self._stretches.clear()
         else:
             copy.stretches = stretch(self.index, self._since, now, 1.0, self._watts)
@@ -146,4 +146,5 @@ class PE(ResourceState):
             self.free = now
 
     def _end_stretch(self, now: float, progress: Progress) -> None:
-        self._stretches += stretch(self.index, self._since, now, 1 / progress.slowdown, self._watts)
+        speed = 1 / progress.slowdown
+        self._stretches.append(stretch(self.index, self._since, now, speed, self._watts))
