@@ -175,7 +175,7 @@ class PolicyTrainer(Trainer):
         ]
         self.optimiser = torch.optim.Adam(groups, fused=True)
         self._agents: ProcessPoolExecutor | None = None
-        self._working: set[Future[Push]] = set()
+        self._working: list[Future[Push]] = []
 
     def step(self, iteration: int) -> dict[str, float]:
         recipe = self.recipe
@@ -245,8 +245,9 @@ class PolicyTrainer(Trainer):
         while len(self._working) < self.recipe.agents:
             state = deepcopy((self.network.state_dict(), self.optimiser.state_dict()))
             task = (self.learner, self.recipe, self.scenarios), state, rng.spawn(1)[0], progress
-            self._working.add(self._agents.submit(_agent, *task))
-        finished = wait(self._working, return_when=FIRST_COMPLETED).done.pop()
+            self._working.append(self._agents.submit(_agent, *task))
+        wait(self._working, return_when=FIRST_COMPLETED)
+        finished = next(push for push in self._working if push.done())
         self._working.remove(finished)
         gradients, statistics = finished.result()
         for gradient in gradients:
