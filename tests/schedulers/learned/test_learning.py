@@ -100,18 +100,26 @@ def test_each_learner_finds_the_known_best_policy_from_a_wrong_start(name, probl
 def test_each_variant_leans_towards_the_best_policy(name, problem, more, monkeypatch):
     monkeypatch.setattr(ppo, "ProcessPoolExecutor", InThisProcess)
     app, best = problem
-    trainer = trainer_of(BUNDLED[name].load(), (LINKED_PES, app), episodes=16, **more)
 
-    def share_of_best():
+    def share_of_best(trainer):
         configs = trainer.curriculum.validation() * 50
         episodes = roll_out(trainer.network, configs, np.random.default_rng(0))
         return np.mean([episode.jets() == best for episode in episodes])
 
-    before = share_of_best()
-    with closing(trainer):
-        for iteration in range(3):
-            trainer.step(iteration)
-    assert share_of_best() > before + 0.2
+    # The share swings from iteration to iteration, and a training keeps its best weights.
+    gains = []
+    for seed in range(3):
+        trainer = trainer_of(
+            BUNDLED[name].load(), (LINKED_PES, app), episodes=16, seed=seed, **more
+        )
+        before = share_of_best(trainer)
+        with closing(trainer):
+            shares = []
+            for iteration in range(3):
+                trainer.step(iteration)
+                shares.append(share_of_best(trainer))
+        gains.append(max(shares) - before)
+    assert min(gains) > 0.2
 
 
 def test_one_asynchronous_agent_learns_what_a_synchronous_one_does():
