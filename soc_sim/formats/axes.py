@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Any, Protocol, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -21,45 +21,25 @@ Setting = str | int | float | bool
 Change = tuple[str, Any, Place]
 
 
-class Axis(Protocol):
-    paths: set[str]
-    """Those that it sets; only `case` has any but itself."""
-    ends: tuple[float, float] | None
-    """Its least and greatest value, if all are numbers."""
-    is_ordered: bool
-    """Whether its values are numbers that only rise or only fall."""
-
-    def __len__(self) -> int: ...
-
-    def label(self, index: int) -> Setting:
-        """How the value shows in tables."""
-
-    def index(self, label: Setting) -> int: ...
-
-    def changes(self, index: int) -> list[Change]: ...
-
-    def telling(self) -> Iterable[int]:
-        """The indices of values that, if valid, suggest that all are."""
-
-    def outline(self) -> str: ...
-
-    def written(self) -> Any:
-        """As plain data that needs no other file."""
-
-
 class ListedAxis:
+    """A list of values, or the named sets of `case`."""
+
     def __init__(self, name: str, values: Mapping[Setting, list[Change]]) -> None:
         self._name, self._values, self._labels = name, values, list(values)
         self._indices = {label: index for index, label in enumerate(values)}
         self.paths = {path for changes in values.values() for path, _, _ in changes}
+        """Those that it sets; only `case` has any but itself."""
         numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
         self.ends = (min(numbers), max(numbers)) if len(numbers) == len(values) else None
+        """Its least and greatest value, if all are numbers."""
         self.is_ordered = bool(self.ends) and sorted(numbers) in (numbers, numbers[::-1])
+        """Whether its values are numbers that only rise or only fall."""
 
     def __len__(self) -> int:
         return len(self._labels)
 
     def label(self, index: int) -> Setting:
+        """How the value shows in tables."""
         return self._labels[index]
 
     def index(self, label: Setting) -> int:
@@ -69,12 +49,14 @@ class ListedAxis:
         return self._values[self._labels[index]]
 
     def telling(self) -> Iterable[int]:
+        """The indices of values that, if valid, suggest that all are."""
         return range(len(self))
 
     def outline(self) -> str:
         return some(self._labels)
 
     def written(self) -> Any:
+        """As plain data that needs no other file."""
         sets = {label: {p: value for p, value, _ in own} for label, own in self._values.items()}
         return sets if self._name == CASE else [each[self._name] for each in sets.values()]
 
@@ -105,6 +87,8 @@ class Range(Model):
 
 
 class RangeAxis:
+    """Evenly spaced numbers, with all that a `ListedAxis` has."""
+
     is_ordered = True
 
     def __init__(self, path: str, written: PlacedDict, place: Place) -> None:
@@ -138,6 +122,9 @@ class RangeAxis:
 
     def written(self) -> Any:
         return self._written
+
+
+Axis = ListedAxis | RangeAxis
 
 
 def _decimal_places(number: float) -> int:

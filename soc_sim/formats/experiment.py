@@ -16,7 +16,7 @@ from soc_sim.formats.axes import CASE, Axis, Change, ListedAxis, RangeAxis, Sett
 from soc_sim.formats.documents import load_platform
 from soc_sim.formats.overrides import entry_name, set_path
 from soc_sim.formats.references import References, with_suites_listed
-from soc_sim.formats.tree import Place, PlacedDict, PlacedList
+from soc_sim.formats.tree import Place, PlacedDict, PlacedList, map_leaves
 from soc_sim.formats.validation import located
 from soc_sim.model.chip.platform import Platform
 from soc_sim.model.chip.scenario import ChipScenario, build_scenario
@@ -375,14 +375,12 @@ def _label(value: Any, index: int) -> Setting:
 
 def plain_value(value: Any) -> Any:
     """Text read as a number or a truth value where it spells one, with no schema to go by."""
-    if isinstance(value, dict):
-        return {key: plain_value(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [plain_value(item) for item in value]
-    if not isinstance(value, str):
-        return value
-    if value.lower() in ("true", "false"):
-        return value.lower() == "true"
-    if re.fullmatch(r"[+-]?\d{1,30}", value):
-        return int(value)
-    return float(value) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", value) else value
+    return map_leaves(value, str, _as_spelt)
+
+
+def _as_spelt(text: str) -> Setting:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if re.fullmatch(r"[+-]?\d{1,30}", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text) else text

@@ -1,7 +1,7 @@
 """Mappings and lists that remember where each of their entries was written."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -94,3 +94,12 @@ def from_python(value: Any, place: Place, depth: int = 0) -> Any:
             items.put(index, from_python(item, place, depth + 1), place)
         return items
     return value
+
+
+def map_leaves(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    """A copy with every value of that kind changed, however deep in lists and mappings."""
+    if isinstance(value, dict):
+        return {key: map_leaves(item, kind, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_leaves(item, kind, change) for item in value]
+    return change(value) if isinstance(value, kind) else value

@@ -11,7 +11,7 @@ import yaml
 from soc_sim.errors import InputError, some
 from soc_sim.formats.experiment import ExperimentSettings
 from soc_sim.formats.files import MAX_FILE_BYTES
-from soc_sim.formats.tree import Place
+from soc_sim.formats.tree import Place, map_leaves
 from soc_sim.formats.validation import located
 from soc_sim.importers.project import Project, application_mapping
 from soc_sim.model.chip.application import Application
@@ -70,9 +70,9 @@ def _dump(document: dict[str, Any]) -> bytes:
     text = ""
     after_section = False
     for key, value in document.items():
-        node = yaml.representer.SafeRepresenter(sort_keys=False).represent_data(
-            {key: _plain(value)}
-        )
+        # A copy shares nothing, so the dumper writes no anchors.
+        copy = map_leaves(value, float, _without_point)
+        node = yaml.representer.SafeRepresenter(sort_keys=False).represent_data({key: copy})
         _lay_out(node)
         is_section = isinstance(value, dict)
         text += "\n" if text and (is_section or after_section) else ""
@@ -94,15 +94,8 @@ def _lay_out(node: yaml.Node, depth: int = 0) -> None:
         _lay_out(child, depth + 1)
 
 
-def _plain(value: Any) -> Any:
-    """A copy that shares nothing, so that the dumper writes no anchors; 3.0 becomes 3."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and value.is_integer() and value < _EXACT_INTEGERS:
-        return int(value)
-    return value
+def _without_point(value: float) -> float:
+    return int(value) if value.is_integer() and value < _EXACT_INTEGERS else value
 
 
 def write_new_files(folder: Path, files: Mapping[str, bytes]) -> None:

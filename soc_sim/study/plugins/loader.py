@@ -14,13 +14,13 @@ from uuid import uuid4
 
 from soc_sim.errors import InputError, missing_extra, unknown
 from soc_sim.formats.files import read_bytes
-from soc_sim.formats.tree import Place, PlacedDict
+from soc_sim.formats.tree import Place, PlacedDict, map_leaves
 from soc_sim.formats.validation import located
 from soc_sim.model.overhead import Overhead
 from soc_sim.schedulers.catalogue import BOTH, BUNDLED, EXTRAS
 from soc_sim.schedulers.training import Trainable
 from soc_sim.study.plugins.fingerprint import code_digest, digest, library_versions
-from soc_sim.study.plugins.options import Attachment, Constructor, each_text, stamped
+from soc_sim.study.plugins.options import Attachment, Constructor, stamped
 from soc_sim.study.plugins.plugin import BUNDLED_PACKAGE, Code, Plugin, UserFiles, as_scheduler
 from soc_sim.study.plugins.user_modules import MAIN_MODULE, from_file, from_folder, imported_names
 
@@ -84,13 +84,14 @@ class PluginLoader:
         files: dict[str, Attachment] = {}
         hashed, inner = {}, {}
         for key, value in options.items():
+            at = entry.places[key]
             if constructor.is_scheduler(key) and value is not None:
-                inner[key] = self._inner(value, entry.places[key])
+                inner[key] = self._inner(value, at)
                 hashed[key] = inner[key].digest
             elif constructor.is_file(key):
-                hashed[key] = each_text(value, partial(self._attach, files, entry.places[key]))
+                hashed[key] = map_leaves(value, str, partial(self._attach, files, at))
             else:
-                hashed[key] = each_text(value, partial(stamped, folder=entry.places[key].folder))
+                hashed[key] = map_leaves(value, str, partial(stamped, folder=at.folder))
         default = name.__name__ if isinstance(name, type) else name.rpartition(":")[2]
         label = str(entry.get("label") or default)
         with located(entry, place, "overhead"):

@@ -3,7 +3,7 @@
 import inspect
 import os
 import typing
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from keyword import iskeyword
 from pathlib import Path
@@ -93,15 +93,6 @@ class Attachment(NamedTuple):
     @property
     def digest(self) -> str:
         return checksum(self.content)
-
-
-def each_text(value: Any, change: Callable[[str], Any]) -> Any:
-    """The value with every piece of text in it changed, however deep in lists and mappings."""
-    if isinstance(value, dict):
-        return {key: each_text(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [each_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
 
 
 @contextmanager

@@ -10,14 +10,14 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from soc_sim.errors import InputError, some
-from soc_sim.formats.tree import Place, PlacedDict
+from soc_sim.formats.tree import Place, PlacedDict, map_leaves
 from soc_sim.model.overhead import Overhead
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.metrics import own_metrics_of
 from soc_sim.schedulers.catalogue import BUNDLED, Entry
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.scheduling.interface import Scheduler
-from soc_sim.study.plugins.options import Attachment, Constructor, each_text, on_disk
+from soc_sim.study.plugins.options import Attachment, Constructor, on_disk
 from soc_sim.study.plugins.user_modules import NO_MODULES, UserModules
 from soc_sim.support.moved import homes_of
 
@@ -190,7 +190,9 @@ class Plugin:
         with self.code.loaded() as scheduler, on_disk(self.files) as paths, ExitStack() as stack:
             constructor = (_bundled_constructor if self.code.is_bundled else Constructor)(scheduler)
             options = {
-                name: each_text(value, paths.__getitem__) if constructor.is_file(name) else value
+                name: map_leaves(value, str, paths.__getitem__)
+                if constructor.is_file(name)
+                else value
                 for name, value in self.options.items()
             }
             options |= {name: stack.enter_context(p.factory()) for name, p in self.inner.items()}
