@@ -77,49 +77,28 @@ class Results(ResultsFolder):
         return f"<Results of {self.name!r}: {len(self.summary)} runs in {self.folder}>"
 
 
+def _table(name: str) -> cached_property[pd.DataFrame]:
+    """Read when it is first asked for."""
+    return cached_property(lambda run: run._tables.required(name))
+
+
 class Run:
     """Comes from `simulate()` or `Results.run()`. Its tables are those of a results folder."""
+
+    tasks = _table("tasks")
+    jobs = _table("jobs")
+    apps = _table("apps")
+    resources = _table("resources")
+    links = _table("links")
+    transfers = _table("transfers")
+    domains = _table("domains")
+    power = _table("power")
+    pareto = _table("pareto")
 
     def __init__(self, tables: RunTables) -> None:
         self.summary = dict(tables.summary)
         """Its row of summary.csv."""
         self._tables = tables
-
-    @cached_property
-    def tasks(self) -> pd.DataFrame:
-        return self._tables.required("tasks")
-
-    @cached_property
-    def jobs(self) -> pd.DataFrame:
-        return self._tables.required("jobs")
-
-    @cached_property
-    def apps(self) -> pd.DataFrame:
-        return self._tables.required("apps")
-
-    @cached_property
-    def resources(self) -> pd.DataFrame:
-        return self._tables.required("resources")
-
-    @cached_property
-    def links(self) -> pd.DataFrame:
-        return self._tables.required("links")
-
-    @cached_property
-    def transfers(self) -> pd.DataFrame:
-        return self._tables.required("transfers")
-
-    @cached_property
-    def domains(self) -> pd.DataFrame:
-        return self._tables.required("domains")
-
-    @cached_property
-    def power(self) -> pd.DataFrame:
-        return self._tables.required("power")
-
-    @cached_property
-    def pareto(self) -> pd.DataFrame:
-        return self._tables.required("pareto")
 
     def check(self) -> list[str]:
         """What the independent checker finds wrong with the schedule; nothing when it is legal."""
