@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from soc_sim.errors import InputError
+from soc_sim.errors import InputError, too_new
 from soc_sim.support.files import write_atomically
 
 WEIGHTS_VERSION = 1
@@ -47,10 +47,7 @@ def read_arrays(path: Path, scheduler: str) -> tuple[Arrays, WeightsMetadata]:
     except (SafetensorError, OSError, KeyError, TypeError, ValueError):
         raise damaged(path, "it is not a safetensors file that soc_sim wrote") from None
     if metadata is None:
-        raise InputError(
-            f"{path}: weights format version {version} is newer than this soc_sim reads "
-            f"(version {WEIGHTS_VERSION}); upgrade soc_sim"
-        )
+        raise InputError(f"{path}: weights {too_new(version, WEIGHTS_VERSION)}")
     if not intact:
         raise damaged(path, "its checksum does not match")
     if metadata.scheduler != scheduler:

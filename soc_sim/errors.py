@@ -50,3 +50,9 @@ def counted(count: int, noun: str) -> str:
 def missing_extra(extra: str, needed_by: str) -> InputError:
     command = f'pip install ".[{extra}]"'
     return InputError(f"{needed_by} needs the {extra!r} extra; in soc_sim's folder, run: {command}")
+
+
+def too_new(version: int, newest: int) -> str:
+    """The message for a file of a later release."""
+    problem = f"format version {version} is newer than this soc_sim reads (version {newest})"
+    return f"{problem}; upgrade soc_sim"

@@ -54,6 +54,12 @@ def sizing_metrics(sizing: Sizing) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def bounds(limit: Limit) -> dict[str, float]:
+    """The ends that a limit has, by their words."""
+    ends = {"at least": limit.at_least, "at most": limit.at_most}
+    return {f"{side} {value:.12g}": value for side, value in ends.items() if value is not None}
+
+
 def conditions(varied: Varied, sizing: Sizing | None = None) -> list[str]:
     """Swept names that are not the designer's to choose, so each value has its own best."""
     return [

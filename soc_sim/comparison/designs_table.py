@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from soc_sim.comparison.designs import MEETS, Design, conditions, is_strained, merit, sizing_metrics
+from soc_sim.comparison.designs import (
+    MEETS,
+    Design,
+    bounds,
+    conditions,
+    is_strained,
+    merit,
+    sizing_metrics,
+)
 from soc_sim.comparison.settings import short_names
 from soc_sim.comparison.statistics import Chance
 from soc_sim.comparison.tables import Table
@@ -135,9 +143,7 @@ def _marks(design: Design) -> str:
 
 
 def _limit(limit: Limit | None) -> str:
-    sides = {"at least": limit.at_least, "at most": limit.at_most} if limit else {}
-    words = ", ".join(f"{side} {value:.12g}" for side, value in sides.items() if value is not None)
-    return f" ({words})" if words else ""
+    return f" ({', '.join(bounds(limit))})" if limit else ""
 
 
 def _end_of_range(best: Design, experiment: Experiment, wording: _Wording) -> list[str]:

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from soc_sim.errors import unknown
+from soc_sim.errors import too_new, unknown
 
 FORMAT_VERSION = 1
 # Far above any real time, volume or speed, and low enough that no product of them overflows.
@@ -69,10 +69,7 @@ def _time_unit(value: Any) -> Any:
 
 def _supported(version: int) -> int:
     if version > FORMAT_VERSION:
-        raise Invalid(
-            f"format version {version} is newer than this soc_sim reads "
-            f"(version {FORMAT_VERSION}); upgrade soc_sim"
-        )
+        raise Invalid(too_new(version, FORMAT_VERSION))
     return version
 
 

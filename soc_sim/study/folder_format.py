@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-from soc_sim.errors import InputError
+from soc_sim.errors import InputError, too_new
 from soc_sim.formats.tree import Place, PlacedDict, from_python
 from soc_sim.model.fields import Model
 from soc_sim.results.csv_tables import rows_csv
@@ -80,10 +80,7 @@ def read_manifest(path: Path) -> Manifest:
         if data["format"] != RESULTS_FORMAT:
             raise KeyError("format")
         if data["version"] > RESULTS_VERSION:
-            raise InputError(
-                f"{path}: results format version {data['version']} is newer than this soc_sim "
-                f"reads (version {RESULTS_VERSION}); upgrade soc_sim"
-            )
+            raise InputError(f"{path}: results {too_new(data['version'], RESULTS_VERSION)}")
         return Manifest.model_validate(data)
     except InputError:
         raise

@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from soc_sim.comparison.designs import bounds
 from soc_sim.plots.charts.curves import Curves, curves_of
 from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.figures.latency_breakdown import PART_COLOURS, breakdown_of
 from soc_sim.plots.report.labels import plotly_labels, plotly_text
-from soc_sim.plots.report.sizing import Designs, Scatter, best_first, bounds, deciding_metrics
+from soc_sim.plots.report.sizing import Designs, Scatter, best_first, deciding_metrics
 from soc_sim.results.wording import unit_symbol
 from soc_sim.study.stored.folder import ResultsFolder, shown_metrics
 

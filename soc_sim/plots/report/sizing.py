@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import pandas as pd
 
-from soc_sim.comparison.designs import MEETS, Design, conditions
+from soc_sim.comparison.designs import MEETS, Design, bounds, conditions
 from soc_sim.comparison.designs_table import doubts, one_seed_doubt
 from soc_sim.comparison.runs import at_every_point
-from soc_sim.model.sizing import Limit, Sizing
+from soc_sim.model.sizing import Sizing
 from soc_sim.plots.charts.curves import Curves, means_of, seeds_note
 from soc_sim.plots.charts.study_runs import Group, StudyRuns, needs_log_axis, spread
 from soc_sim.plots.report.labels import cut, plotly_text
@@ -93,12 +93,6 @@ def best_first(runs: StudyRuns, designs: Designs) -> StudyRuns:
     winners = pd.MultiIndex.from_frame(designs.table.loc[designs.table["best"], runs.swept])
     won = pd.MultiIndex.from_frame(runs.summary[runs.swept]).isin(winners)
     return StudyRuns(pd.concat([runs.summary[won], runs.summary[~won]]), runs.swept)
-
-
-def bounds(limit: Limit) -> dict[str, float]:
-    """The ends that a limit has, by their words."""
-    ends = {"at least": limit.at_least, "at most": limit.at_most}
-    return {f"{side} {value:.12g}": value for side, value in ends.items() if value is not None}
 
 
 def deciding_metrics(sizing: Sizing) -> list[str]:
