@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from soc_sim.comparison.runs import mixes_engines, with_app_metrics
-from soc_sim.comparison.statistics import WALL_CLOCK, denoised, intervals
+from soc_sim.comparison.statistics import WALL_CLOCK, denoised
 from soc_sim.errors import InputError, some, unknown
 from soc_sim.plots.charts.panels import (
     OVERLOADED,
@@ -146,12 +146,7 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
 
 def means_of(runs: StudyRuns, metric: str) -> pd.DataFrame:
     """A row for each sweep point and scheduler that has a value."""
-    keys = [*runs.swept, "scheduler"]
-    rows = runs.finished
-    rows = rows.assign(**{metric: rows[metric].astype(float)})
-    table = intervals(rows, keys, metric, runs.pool).reset_index()
-    overloaded = rows["overloaded"].eq(True).groupby([rows[key] for key in keys], sort=False)
-    table["overloaded"] = overloaded.any().to_numpy()
+    table = runs.means(runs.finished, [*runs.swept, "scheduler"], metric)
     return table[table["seeds"] > 0]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from soc_sim.comparison.runs import is_on_clusters, time_unit
 from soc_sim.comparison.settings import Settings, short_names
-from soc_sim.comparison.statistics import Pool
+from soc_sim.comparison.statistics import Pool, intervals
 from soc_sim.plots.resource_kind import CLUSTERS, PES
 from soc_sim.plots.style import PALETTE, colours, markers
 from soc_sim.results.metrics import Metric, describe, metrics_in
@@ -110,6 +110,12 @@ class StudyRuns:
         """A swept path or a metric, in words and with its unit."""
         named = self.settings.describe(name) if name in self.short_names else self.describe(name)
         return named.label(self.time_unit)
+
+    def means(self, rows: pd.DataFrame, keys: Sequence[str], metric: str) -> pd.DataFrame:
+        """The `intervals` of each group, and whether any of its runs was `overloaded`."""
+        table = intervals(rows.astype({metric: float}), keys, metric, self.pool)
+        overloaded = rows["overloaded"].eq(True).groupby([rows[key] for key in keys], sort=False)
+        return table.assign(overloaded=overloaded.any().to_numpy()).reset_index()
 
     def point_names(self, rows: pd.DataFrame, keys: Sequence[str]) -> list[str]:
         """Each row's values of some swept paths and `scheduler`, to write beside its point."""

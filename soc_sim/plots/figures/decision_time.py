@@ -7,7 +7,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from soc_sim.comparison.runs import mixes_engines
-from soc_sim.comparison.statistics import intervals
 from soc_sim.errors import some
 from soc_sim.plots.charts.curves import seeds_note
 from soc_sim.plots.charts.panels import (
@@ -76,10 +75,9 @@ def quality_against_time(
 
 def _points(runs: StudyRuns, rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Quickest first."""
-    table = intervals(rows.astype({metric: float}), ["scheduler"], metric, runs.pool)
-    table["x"] = rows.groupby("scheduler")["milliseconds"].mean()
-    table["overloaded"] = rows["overloaded"].eq(True).groupby(rows["scheduler"]).any()
-    table = table.sort_values("x").reset_index().fillna({"ci95": 0})
+    table = runs.means(rows, ["scheduler"], metric)
+    table["x"] = table["scheduler"].map(rows.groupby("scheduler")["milliseconds"].mean())
+    table = table.sort_values("x", ignore_index=True).fillna({"ci95": 0})
     score = runs.describe(metric).sign * table["mean"]
     sound = score.mask(table["overloaded"], np.inf)
     # An overloaded scheduler sets no scale, unless all are.

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from soc_sim.comparison.designs import conditions
-from soc_sim.comparison.statistics import intervals
 from soc_sim.plots.charts.curves import seeds_note
 from soc_sim.plots.charts.panels import (
     OVERLOADED,
@@ -79,14 +78,10 @@ def _points(
 ) -> pd.DataFrame:
     """In order of latency. A point is on the `front` if no other beats it on both."""
     keys = ["scheduler", *settings]
-    x, y = (intervals(rows, keys, metric, runs.pool) for metric in (latency, "energy"))
-    overloaded = rows["overloaded"].eq(True).groupby([rows[key] for key in keys], sort=False).any()
-    table = (factor * y[["mean", "ci95"]]).assign(x=x["mean"], x_ci95=x["ci95"], seeds=x["seeds"])
+    x, table = (runs.means(rows, keys, metric) for metric in (latency, "energy"))
+    table[["mean", "ci95"]] *= factor
     named = settings if settings and len(runs.schedulers) == 1 else keys
-    labels = table.index.to_frame(index=False)
-    table = table.assign(overloaded=overloaded).reset_index(drop=True)
-    table["scheduler"] = labels["scheduler"]
-    table["name"] = runs.point_names(labels, named)
+    table = table.assign(x=x["mean"], x_ci95=x["ci95"], name=runs.point_names(x, named))
     table = table.sort_values(["x", "mean"], ignore_index=True)
     return table.assign(front=on_front(table["mean"], table["overloaded"]))
 

@@ -13,7 +13,7 @@ from soc_sim.plots.figures.latency_breakdown import PART_COLOURS, breakdown_of
 from soc_sim.plots.report.labels import plotly_labels, plotly_text
 from soc_sim.plots.report.sizing import Designs, Scatter, best_first, deciding_metrics
 from soc_sim.results.wording import unit_symbol
-from soc_sim.study.stored.folder import ResultsFolder, shown_metrics
+from soc_sim.study.stored.folder import ResultsFolder, is_scattered, shown_metrics
 
 # For all metrics together.
 _MOST_POINTS = 50_000
@@ -43,7 +43,7 @@ def chart_data(results: ResultsFolder, runs: StudyRuns, designs: Designs | None)
     limits = {name: bounds(limit) for name, limit in sizing.constraints.items()} if sizing else {}
     wanted = dict.fromkeys([*deciding, *shown_metrics(results), *runs.metrics])
     metrics = [name for name in wanted if name in runs.metrics]
-    scatter = Scatter(runs, designs) if designs and designs.scattered else None
+    scatter = Scatter(runs, designs) if designs and is_scattered(results) else None
     if scatter and not scatter.shown.empty:
         every, points = {name: scatter.curves(name) for name in metrics}, scatter.design_data()
     else:

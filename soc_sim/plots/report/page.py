@@ -50,7 +50,7 @@ def write_report(results: ResultsFolder, path: Path) -> None:
     designs = None
     if sizing and len(finished):
         summary = with_app_metrics(summary, results.apps, deciding_metrics(sizing))
-        designs = Designs.of(results, sizing)
+        designs = Designs(results, sizing)
         winners = designs.table[designs.table["best"]]
         best = finished.merge(winners[[*results.swept, "scheduler"]])
     runs = StudyRuns(summary, results.swept, results.pool, shown_metrics(results)[0])

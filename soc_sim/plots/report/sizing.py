@@ -1,8 +1,6 @@
 """A sizing study's question, answer and designs, as the report puts them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
@@ -14,36 +12,24 @@ from soc_sim.plots.charts.curves import Curves, means_of, seeds_note
 from soc_sim.plots.charts.study_runs import Group, StudyRuns, needs_log_axis, spread
 from soc_sim.plots.report.labels import cut, plotly_text
 from soc_sim.study.stored.findings import chance_of_one_seed
-from soc_sim.study.stored.folder import ResultsFolder, is_scattered
+from soc_sim.study.stored.folder import ResultsFolder
 
 _MOST_DESIGNS = 1_000
 _MOST_PANELS = 9
 
 
-@dataclass(frozen=True)
 class Designs:
-    sizing: Sizing
-    table: pd.DataFrame
-    """With the columns of designs.csv."""
-    conditions: Sequence[str]
-    """The swept paths whose every value has its own best design."""
-    space: int
-    """How many points the sweep has, of which a search tries some."""
-    scattered: bool
-    seed_doubt: str
-    """A sentence, if one seed is too few."""
-
-    @classmethod
-    def of(cls, results: ResultsFolder, sizing: Sizing) -> Self:
+    def __init__(self, results: ResultsFolder, sizing: Sizing) -> None:
         manifest, experiment = results.manifest, results.experiment
-        return cls(
-            sizing=sizing,
-            table=at_every_point(results.designs, manifest.points, manifest.untouched),
-            conditions=conditions(experiment.varied, sizing),
-            space=experiment.size,
-            scattered=is_scattered(results),
-            seed_doubt=one_seed_doubt(chance_of_one_seed(results), results.confirmation),
-        )
+        self.sizing = sizing
+        self.table = at_every_point(results.designs, manifest.points, manifest.untouched)
+        """With the columns of designs.csv."""
+        self.conditions = conditions(experiment.varied, sizing)
+        """The swept paths whose every value has its own best design."""
+        self.space = experiment.size
+        """How many points the sweep has, of which a search tries some."""
+        self.seed_doubt = one_seed_doubt(chance_of_one_seed(results), results.confirmation)
+        """A sentence, if one seed is too few."""
 
     def name(self, design: Design, runs: StudyRuns) -> str:
         chosen = {path: design[path] for path in runs.swept if path not in self.conditions}
@@ -62,7 +48,7 @@ def goal(sizing: Sizing, runs: StudyRuns) -> str:
 
 def answer(designs: Designs, runs: StudyRuns) -> str:
     """To follow the `goal`."""
-    table, fixed = designs.table, list(designs.conditions)
+    table, fixed = designs.table, designs.conditions
     winners = table[table["best"]].drop_duplicates(fixed or "best").to_dict("records")
     cases = len(table[fixed].drop_duplicates()) if fixed else 1
     tried = len(runs.summary[runs.swept].drop_duplicates()) if runs.swept else 1

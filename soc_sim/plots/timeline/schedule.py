@@ -5,10 +5,11 @@ Stored traces are read in pieces, so that a long one costs little memory.
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from heapq import heappop, heappush
+from itertools import groupby
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
@@ -215,21 +216,17 @@ def job_window(schedules: Sequence[Schedule], job: int) -> Window:
     if own.empty:
         known = (jobs["job"] == job).any()
         problem = f"job {job} was dropped" if known else f"there is no job {job!r}"
-        ids = _ranges(sorted(set(completed["job"])))
-        raise InputError(
-            f"{problem}; " + (f"the completed jobs are {some(ids)}" if ids else "no job completed")
-        )
+        ids = some(_ranges(sorted(set(completed["job"]))))
+        others = f"the completed jobs are {ids}" if ids else "no job completed"
+        raise InputError(f"{problem}; {others}")
     return _widened(own["arrival"].min(), own["finish"].max())
 
 
-def _ranges(ids: list[int]) -> list[str]:
-    runs: list[list[int]] = []
-    for job in ids:
-        if runs and runs[-1][1] == job - 1:
-            runs[-1][1] = job
-        else:
-            runs.append([job, job])
-    return [f"{first}" if first == last else f"{first} to {last}" for first, last in runs]
+def _ranges(ids: list[int]) -> Iterator[str]:
+    # Consecutive ids are equally far ahead of their places.
+    for _, run in groupby(enumerate(ids), lambda pair: pair[1] - pair[0]):
+        first, *rest = (job for _, job in run)
+        yield f"{first} to {rest[-1]}" if rest else f"{first}"
 
 
 def in_window(spans: pd.DataFrame, window: Window) -> pd.Series:
