@@ -122,12 +122,9 @@ def _frequency_keys(pe: SocResource, settings: PowerSettings, project: Project) 
         "down": settings.util_low_threshold,
     }
     usual = Ondemand()
+    is_usual = ondemand == {"period": usual.period_in("us"), "up": usual.up, "down": usual.down}
     # Kept under any governor, for a later sweep of it.
-    if len(pe.millivolts) > 1 and [*ondemand.values()] != [
-        usual.period_in("us"),
-        usual.up,
-        usual.down,
-    ]:
+    if len(pe.millivolts) > 1 and not is_usual:
         keys["ondemand"] = ondemand
     if pe.millivolts:
         points = sorted(pe.millivolts.items())

@@ -93,21 +93,18 @@ class CloudScenario(Scenario):
     def graph(self, seed: int, job: int, app: int) -> Graph:
         batch = self.batch(seed, job)
         names, no_edges = self._task_names(batch), ((),) * len(batch.queues)
-        ticks = np.add(*self.phase_ticks(batch))
-        watts = np.broadcast_to(batch.compute_power, batch.compute.shape)
-        order, routes = tuple(range(len(names))), self._routes
         return Graph(
-            "batch",
-            names,
-            no_edges,
-            no_edges,
-            ticks,
-            order,
-            None,
-            self.timebase,
-            routes,
-            watts,
-            batch,
+            name="batch",
+            task_names=names,
+            parents=no_edges,
+            children=no_edges,
+            tick_table=np.add(*self.phase_ticks(batch)),
+            order=tuple(range(len(names))),
+            deadline=None,
+            timebase=self.timebase,
+            routes=self._routes,
+            watts=np.broadcast_to(batch.compute_power, batch.compute.shape),
+            batch=batch,
         )
 
     def phase_ticks(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
