@@ -1,9 +1,13 @@
-"""Trains a policy by PPO: reproducibly in this process, or with asynchronous agents in theirs."""
+"""Trains a policy by PPO: reproducibly in this process, or with asynchronous agents in theirs.
 
-from collections.abc import Callable, Iterator, Sequence
+A teacher may first show it how a bundled scheduler chooses.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from math import nan
 from statistics import fmean
 from typing import Any
@@ -12,22 +16,25 @@ import numpy as np
 import pandas as pd
 import torch
 from joblib.externals.loky import ProcessPoolExecutor
+from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.schedulers.catalogue import BUNDLED
+from soc_sim.schedulers.learned.expert import EXPERT_OPTIONS, Expert
 from soc_sim.schedulers.learned.layers import MASKED, calibrating, one_thread
 from soc_sim.schedulers.learned.learner import Trainer
-from soc_sim.schedulers.learned.policy import Policy, Transition
+from soc_sim.schedulers.learned.policy import Decision, Policy, Teacher, Transition
 from soc_sim.schedulers.learned.training.episodes import (
     Curriculum,
     Episode,
     mean_jet,
     roll_out,
 )
-from soc_sim.schedulers.learned.training.imitation import new_teacher
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
 from soc_sim.schedulers.training import training_seed
+from soc_sim.scheduling.interface import Scheduler, View
 
 # PPO's limit on how far one batch may move a probability. A first pass starts at a ratio of 1,
 # where the loss has the gradient of -log p * advantage.
@@ -38,11 +45,62 @@ _LAST_RATE_SHARE = 0.1
 _CALIBRATION_EPISODES = 16
 _LEAST_IMITATION_RATE = 1e-3
 _IMITATION_EPOCHS = 3
+# A PE that takes twice as long is 2⁸ times less likely.
+_SHARPNESS = 8
 
 # From the episodes, the recipe and the policy: what each step before an episode's horizon earned.
 Returns = Callable[[Sequence[Episode], Any, Policy], list[np.ndarray]]
 # From an asynchronous agent: each of its gradients, and its row of the curve.
 Push = tuple[list[list[np.ndarray | None]], dict[str, float]]
+
+
+class PlanTeacher:
+    """It leads, since each departure from its plan would cost a new one."""
+
+    leads = True
+
+    def __init__(self, new_scheduler: Callable[[], Scheduler]) -> None:
+        self._expert = Expert(new_scheduler)
+
+    def shares(self, view: View, decision: Decision, scores: np.ndarray) -> np.ndarray:
+        """Any task that is next on its PE leads to the same schedule, so the policy's own
+        preference among those stands."""
+        plan, tasks = self._expert.plan(view), decision.tasks
+        offered = set(tasks)
+        heads = {pe: task for task, pe in reversed(plan.items())}
+        due = offered & set(heads.values()) or {next(task for task in plan if task in offered)}
+        pes = decision.pes or [plan[task] for task in tasks]
+        right = [task in due and plan[task] == pe for task, pe in zip(tasks, pes, strict=True)]
+        return softmax(np.where(right, scores, -np.inf))
+
+
+class EarlyFinishTeacher:
+    """`eft` for a policy that picks only PEs, so that PEs which nearly tie are nearly as likely.
+    The policy plays, and so is also taught how to go on after its own mistakes."""
+
+    leads = False
+
+    def __init__(self, policy: Policy) -> None:
+        self._features = policy.features
+
+    def shares(self, view: View, decision: Decision, scores: np.ndarray) -> np.ndarray:
+        task = decision.tasks[0]
+        scale = self._features(task.job.graph, view).typical_time or 1.0
+        finishes = np.array([view.finish_time(task, view.resources[pe]) for pe in decision.pes])
+        return softmax(-_SHARPNESS * np.log1p((finishes - view.now) / scale))
+
+
+def new_teacher(
+    name: str, options: Mapping[str, Any], policy: Policy, scenario: ChipScenario
+) -> Teacher:
+    if name == "eft" and not policy.picks_tasks:
+        return EarlyFinishTeacher(policy)
+    scheduler = BUNDLED[name].load()
+    if BUNDLED[name].extra != "learn":
+        return PlanTeacher(partial(scheduler, **{**EXPERT_OPTIONS.get(name, {}), **options}))
+    learned = scheduler(scheduler.bundled_weights(scenario))
+    learned.check_fit(scenario)
+    return PlanTeacher(lambda: learned)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from soc_sim.api import scenario_of
 from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.schedulers.learned.agents.socrates import SocratesNetwork
 from soc_sim.schedulers.learned.policy import Decision
-from soc_sim.schedulers.learned.training.imitation import new_teacher
+from soc_sim.schedulers.learned.training.ppo import new_teacher
 
 PLATFORM = {"pes": {"a": {}, "b": {}, "c": {}}}
 BRIEF = {"iterations": 1, "episodes": 2, "validation_episodes": 1}
