@@ -43,7 +43,7 @@ def random_system(rng: random.Random, jobs: int) -> System:
         "latency": rng.choice([0, 0.5]),
         "round_down": rng.random() < 0.3,
     }
-    links = [{"from": "a", "to": "b", "bandwidth": 0.5}] * ("b" in counts)
+    links = [{"from": "a", "to": "b", "bandwidth": 0.5}] if "b" in counts else []
     apps = [{"app": random_app(rng, name, list(counts))} for name in "xy"]
     rows = [[rng.randrange(3 * jobs), rng.choice("xy")] for _ in range(jobs)]
     arrivals = rng.choice(

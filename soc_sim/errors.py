@@ -44,7 +44,7 @@ def some(items: Iterable[object], most: int = 8) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def missing_extra(extra: str, needed_by: str) -> InputError:

@@ -80,13 +80,15 @@ class PEType(Model):
         power, sharing = self.power or Power(), min(self.per_clock or self.count, self.count)
         top = self.levels[-1] if self.levels else Level(mhz=1)
         if self.has_power and power.busy is None and not top.active:
-            message = "give 'power' a 'busy'" + " or the top level an 'active'" * bool(self.levels)
+            message = "give 'power' a 'busy'"
+            if self.levels:
+                message += " or the top level an 'active'"
             raise Invalid(f"the watts of a busy PE are missing; {message}", "power")
         for index, level in enumerate(self.levels):
             if level.active is None:
                 continue
             if (covered := len(level.active)) < max(sharing, 1):
-                fix = "add more" + f", or set 'per_clock: {covered}'" * bool(covered)
+                fix = f"add more, or set 'per_clock: {covered}'" if covered else "add more"
                 message = f"'active' covers {covered} busy PEs, but {sharing} share the clock"
                 raise Invalid(f"{message}; {fix}", "levels", index, "active")
             idle = power.idle * (level.volts or 1) / (top.volts or 1)

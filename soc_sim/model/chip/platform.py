@@ -34,8 +34,8 @@ class Link(Model):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        ends_given = (self.source is not None) + (self.to is not None)
-        if ends_given != (0 if self.between else 2):
+        ends = [end for end in (self.source, self.to) if end is not None]
+        if len(ends) != (0 if self.between else 2):
             raise Invalid("give a link either 'between: [a, b]' or both 'from' and 'to'")
         if self.bandwidth is None and self.latency is None:
             raise Invalid("give the link a 'bandwidth' or a 'latency'")
