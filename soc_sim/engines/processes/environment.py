@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, Final, Generic, TypeVar
 
 import simpy
-from simpy.events import EventPriority
+from simpy.events import URGENT
 
 Item = TypeVar("Item")
 Life = Generator[simpy.Event, Any, None]
@@ -50,14 +50,14 @@ class Environment(simpy.Environment):
         self.processes: list[Process] = []
 
     def awaits_anything_before(self, step: int) -> bool:
-        """At any tick. An event that a process has stopped waiting for does not count."""
-        return any(priority < step and event.callbacks for _, priority, _, event in self.queue)
+        """At any tick."""
+        return any(process.due < inf and process.waits_before(step) for process in self.processes)
 
     def run_through(self, tick: float) -> None:
-        """To the end of that instant, which counts as awaited until then."""
+        """To the end of that instant."""
         end = _Timer(self)
-        end.callbacks = [lambda _: None]
-        heappush(self.queue, (tick, EventPriority(Step.WAKE_UP), next(self._eid), end))
+        end.callbacks = []
+        heappush(self.queue, (tick, URGENT, next(self._eid), end))
         while self.peek() <= tick:
             self.step()
 
@@ -82,6 +82,12 @@ class _Timer(simpy.Event):
         self._ok, self._value = True, None
 
 
+def _raise_as_it_is(ended: simpy.Event) -> None:
+    """SimPy would raise a copy of a process's exception, which loses all but its arguments."""
+    if isinstance(error := ended.value, BaseException):
+        raise error
+
+
 class Process(simpy.Process):
     """A SimPy process that waits until a tick and a step, and whose wait others can move.
 
@@ -98,6 +104,7 @@ class Process(simpy.Process):
         self._timer = _Timer(env)
         self._queue: list[Any] = env.queue
         self._serials = env._eid
+        self.callbacks.append(_raise_as_it_is)
         env.processes.append(self)
 
     def until(self, tick: float, priority: int) -> simpy.Event:
@@ -107,6 +114,9 @@ class Process(simpy.Process):
         if tick < inf:
             heappush(self._queue, (tick, priority, next(self._serials), timer))
         return timer
+
+    def waits_before(self, step: int) -> bool:
+        return self._priority < step and bool(self._timer.callbacks)
 
     def reschedule(self, tick: float) -> None:
         """Moves its wait. One that is not waiting will read the new tick from the data."""

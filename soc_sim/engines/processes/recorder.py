@@ -64,6 +64,7 @@ class Recorder:
 
     def add_retired(self, job: JobState) -> None:
         if not self._reader:
+            self._discard()
             return
         copies = [copy for task in job.tasks for copy in task.copies]
         for row, copy in enumerate(copies, self._execution_count):
@@ -84,8 +85,7 @@ class Recorder:
 
     def hand_over(self) -> None:
         if not self._reader:
-            self._chip.clear()
-            self.domains.clear()
+            self._discard()
             return
         executions, stretches = self._take_executions()
         busy = stretches.as_busy() if self._exclusive else _take(BusyRows, self.busy_resources)
@@ -111,6 +111,16 @@ class Recorder:
                 _take(ChipRows, self._chip),
             )
         )
+
+    def _discard(self) -> None:
+        for rows in (
+            self.transfers,
+            self.busy_resources,
+            self.busy_links,
+            self.domains,
+            self._chip,
+        ):
+            rows.clear()
 
     def _take_executions(self) -> tuple[ExecutionRows, StretchRows]:
         """An execution's resource, start and finish follow from its stretches."""

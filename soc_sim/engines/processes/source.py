@@ -50,10 +50,10 @@ class JobSource:
 
     def _release_jobs(self) -> Life:
         until = self._source.until
-        while (self._coming or self._draw()) and (
-            due := self._coming[0][0] + self._lag
-        ) < self._end:
-            now = self._env.now
+        while self._coming or self._draw():
+            now, due = self._env.now, self._coming[0][0] + self._lag
+            if max(due, now) >= self._end and not self._blocked:
+                break
             if due > now:
                 self._admit_waiting()
                 yield until(due, Step.ARRIVE)

@@ -6,11 +6,12 @@ from math import inf
 import pytest
 import simpy
 
+from soc_sim import bundled_scheduler
 from soc_sim.api import scenario_of
 from soc_sim.engines.processes.environment import DelayLine, Environment, Process, Step
 from soc_sim.engines.processes.progress import Progress, SharedRate
 from soc_sim.engines.processes.simulation import Simulation
-from tests.builders import cpus, one_task
+from tests.builders import cpus, one_task, periodic
 
 
 class Sleeper:
@@ -74,6 +75,28 @@ def test_a_tick_is_met_exactly_where_a_delay_would_miss_it():
     Sleeper(env, log, "a", tick)
     env.run()
     assert log == [("a", tick)]
+
+
+def test_an_exception_leaves_a_process_as_it_is():
+    full = OSError(28, "No space left", "tasks.csv")
+
+    def fail(item):
+        raise full
+
+    env = Environment()
+    DelayLine(env, Step.FLOW, fail).add(1, None)
+    with pytest.raises(OSError, match=r"tasks\.csv") as caught:
+        env.run()
+    assert caught.value is full
+
+
+def test_a_head_start_admits_no_job_after_the_duration():
+    full = {"duration": 8, "capacity": 1, "when_full": "pause"}
+    workload = {"apps": [one_task(10)], "arrivals": periodic(1), **full}
+    parts = []
+    run = Simulation(scenario_of(cpus(), workload), reader=parts.append, head_start=3)
+    run.run(bundled_scheduler("eft"))
+    assert parts[0].jobs.job.tolist() == [0]
 
 
 def test_a_delay_line_hands_on_by_tick_and_then_by_arrival():

@@ -4,7 +4,15 @@ from math import exp, log
 
 import pytest
 
-from soc_sim import Assign, InputError, SchedulerError, SetFrequency, WakeAt, simulate
+from soc_sim import (
+    Assign,
+    InputError,
+    SchedulerError,
+    SetFrequency,
+    WakeAt,
+    bundled_scheduler,
+    simulate,
+)
 
 LEVELS = [{"mhz": 500, "volts": 0.8}, {"mhz": 1000, "volts": 1.0}]
 # A task at 500 MHz draws 0.5 * 0.8² of the 2 W above idle, and idle watts fall to 0.8 of theirs.
@@ -203,3 +211,19 @@ def test_bad_input_is_refused_with_its_line(tmp_path, more, cpu, words):
     path.write_text(f"pes:\n  cpu:\n    count: 2\n    power: {{busy: 1}}\n    {cpu}\n{more}\n")
     with pytest.raises(InputError, match=words):
         simulate(path, tasks(1), "eft")
+
+
+def test_what_a_scheduler_listens_to_changes_no_watt():
+    """The last task ends at the very tick at which the heat sets the leakage again."""
+    platform = {
+        "time_unit": "ms",
+        "pes": {"a": {"power": {"busy": 2, "leakage": {"watts": 0.03}}}},
+        "thermal": {"step": 1, "matrix": [[0.8]], "heating": {"a": [1]}},
+    }
+    workload = {"apps": [{"tasks": {"t": {"time": 4}}}], "duration": 20}
+    workload["arrivals"] = {"process": "periodic", "gap": 100}
+    deaf, listening = bundled_scheduler("eft"), bundled_scheduler("eft")
+    listening.wakes_on = None
+    assert simulate(platform, workload, deaf).power.equals(
+        simulate(platform, workload, listening).power
+    )

@@ -107,12 +107,13 @@ class ManagedPower:
         self._settle(self.domains)
 
     def _sense(self) -> Life:
-        env = self._env
+        env, live = self._env, self._live
         while True:
             yield self._sensor.until(max(self._next_look, env.now), Step.HEAT)
             self._next_look = inf
             # An idle chip may trip and release for ever, which must not hide a stalled scheduler.
-            if self._held or self._live.events or env.awaits_anything_before(Step.GOVERN):
+            goes_on = self._held or live.events or live.all_done
+            if goes_on or env.awaits_anything_before(Step.GOVERN):
                 self._feel()
                 self._retry_held()
                 self._settle(self._sensing)
