@@ -57,11 +57,10 @@ def stretch_joules(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each execution in all, and for each resource within the window."""
     start, finish, watts = stretches.start, stretches.finish, stretches.watts
-    watt_ticks = watts * (finish - start)
-    measured = watts * window.overlap(start, finish) if window.start else watt_ticks
-    joules = _joules(stretches.by_execution(watt_ticks), scenario)
-    resources = len(scenario.resource_names)
-    return joules, np.bincount(stretches.resource, _joules(measured, scenario), resources)
+    measured = joules = _joules(stretches.by_execution(watts * (finish - start)), scenario)
+    if window.start or len(joules) < len(watts):
+        measured = _joules(watts * window.overlap(start, finish), scenario)
+    return joules, np.bincount(stretches.resource, measured, len(scenario.resource_names))
 
 
 class PowerTally:
