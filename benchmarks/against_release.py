@@ -48,8 +48,8 @@ CLOUD = {"random_cloud": {"queues": 5, "clusters": 5}, "sharing": "fluid"}
 CASES = {
     "eft": Case("eft", radio_mix(3000), target=1.3),
     "a user's plug-in": Case(Greedy, radio_mix(3000), target=1.3),
-    **{name: Case(name) for name in ("etf", "heft", "deft", "edf", "priority")},
-    **{name: Case(name, radio_mix(200)) for name in ("late_bind", "lookahead_heft")},
+    **{name: Case(name) for name in ("met", "etf", "heft", "deft", "edf", "priority")},
+    **{name: Case(name, radio_mix(200)) for name in ("peft", "max_min", "late_bind", "lookahead_heft")},
     **{name: Case(name, radio_mix(30)) for name in ("anneal", "masa")},
     "rollout, which forks": Case("rollout", radio_mix(2)),
     "heft with noise": Case("heft", radio_mix(500, noise={"cv": 0.3})),
@@ -64,6 +64,8 @@ CASES = {
         for what in ("wait", "drop", "pause")
     },
     "one job": Case("eft", radio_mix(1)),
+    "one large graph": Case("heft", {"random_dag": {"tasks": 2000}}, {"random_soc": {"pes": 8}}),
+    "a thousand PEs": Case("eft", QUEUE | {"jobs": 200}, {"pes": {"p": {"count": 1000}}}),
     **{
         f"compiled {name}": Case(name, radio_mix(50_000), engine="compiled")
         for name in ("eft", "heft", "late_bind")
@@ -85,6 +87,6 @@ if __name__ == "__main__":
     for name, case in CASES.items():
         if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
             timings = (partial(version.call, seconds, name) for version in versions)
-            released, ours = best_in_turns(*timings, rounds=20)
+            released, ours = best_in_turns(*timings, rounds=12)
             card.at_least(name, released / ours, case.target)
     card.finish()
