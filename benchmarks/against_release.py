@@ -49,7 +49,10 @@ CASES = {
     "eft": Case("eft", radio_mix(3000), target=1.3),
     "a user's plug-in": Case(Greedy, radio_mix(3000), target=1.3),
     **{name: Case(name) for name in ("met", "etf", "heft", "deft", "edf", "priority")},
-    **{name: Case(name, radio_mix(200)) for name in ("peft", "max_min", "late_bind", "lookahead_heft")},
+    **{
+        name: Case(name, radio_mix(200))
+        for name in ("peft", "max_min", "late_bind", "lookahead_heft")
+    },
     **{name: Case(name, radio_mix(30)) for name in ("anneal", "masa")},
     "rollout, which forks": Case("rollout", radio_mix(2)),
     "heft with noise": Case("heft", radio_mix(500, noise={"cv": 0.3})),

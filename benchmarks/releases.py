@@ -47,6 +47,8 @@ class Version:
 
 
 if __name__ == "__main__":
+    # Both versions take turns on one core, since cores can differ in speed.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     for line in sys.stdin:
         name, arguments = json.loads(line)
         print(json.dumps(resolve_name(name)(*arguments)), flush=True)

@@ -43,14 +43,19 @@ class ChipHardware:
         )
         self.forecast = ChipForecast(scenario, self.resources, self._interconnect, power)
         self._env, self._power, self._has_power = env, power, scenario.has_power
-        self._templates = [JobTemplate(graph, self.resources) for graph in scenario.graphs]
+        self._graphs = scenario.graphs
+        self._templates: dict[int, JobTemplate] = {}
+        self._slowdowns: list[float] | None = None
         if isinstance(power, ManagedPower) and machine.speeds_vary:
-            power.on_new_level = self.forecast.note_drift
-            for template in self._templates:
-                template.ticks = [PresentTicks(row, power.slowdowns) for row in template.ticks]
+            power.on_new_level, self._slowdowns = self.forecast.note_drift, power.slowdowns
 
     def new_job(self, arrived: Arrival) -> JobState:
-        return JobState(arrived, self._templates[arrived.app], self._env.now)
+        if not (template := self._templates.get(arrived.app)):
+            template = JobTemplate(self._graphs[arrived.app], self.resources)
+            if self._slowdowns:
+                template.ticks = [PresentTicks(row, self._slowdowns) for row in template.ticks]
+            self._templates[arrived.app] = template
+        return JobState(arrived, template, self._env.now)
 
     def place(self, copy: Copy, follower: Copy | None) -> None:
         pe: PE = copy.resource
@@ -85,7 +90,7 @@ class ChipHardware:
         self._power.run_down()
 
     def blanks(self) -> dict[int, Any]:
-        return {id(self._templates): []}
+        return {id(self._templates): {}, id(self._graphs): ()}
 
     def forget_noise(self) -> None:
         for pe in self.resources:
