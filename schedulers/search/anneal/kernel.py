@@ -301,7 +301,8 @@ def _anneal(
 ) -> None:
     """Leaves the best plan that it sees in `best`, which all three plans start as."""
     count = len(best.order)
-    least, least_work = evaluate(p, best, s.timer)
+    # With a true call of `evaluate` here, the whole search runs 3% slower.
+    least, least_work, _ = time_plan(p, best, s.timer, 0, math.inf)
     _copy(best, current, 0, count, count)
     _copy(best, trial, 0, count, count)
     for place in range(count):
