@@ -67,12 +67,12 @@ class Routes(Shared):
         joins[group[:, None], group, self.between] = True
         return least
 
-    def shared_leg(self, kind: int, volume: float) -> tuple[float, float, float]:
+    def shared_leg(self, kind: int, volume: float, total: float) -> tuple[float, float, float]:
         """A `shared` transfer's latency, its time alone on the link, and the volume to carry.
 
-        `round_down` trims them, so that a transfer alone takes what it takes under `ideal`.
+        `round_down` trims them, so that a transfer alone takes `total`, its ticks under `ideal`.
         """
-        route, total = self.kinds[kind], self.delay_table([volume]).item(kind)
+        route = self.kinds[kind]
         latency = min(self.timebase.ticks(route.latency), total)
         if route.bandwidth == math.inf:
             return total, 0.0, 0.0
@@ -116,5 +116,5 @@ class Delays(dict[int, list[float]], Shared):
 
     def shared_leg(self, kind: int) -> tuple[float, float, float]:
         if kind not in self._legs:
-            self._legs[kind] = self._routes.shared_leg(kind, self.volume)
+            self._legs[kind] = self._routes.shared_leg(kind, self.volume, self._by_kind.item(kind))
         return self._legs[kind]

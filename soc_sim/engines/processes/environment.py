@@ -51,7 +51,7 @@ class Environment(simpy.Environment):
 
     def awaits_anything_before(self, step: int) -> bool:
         """At any tick."""
-        return any(process.due < inf and process.waits_before(step) for process in self.processes)
+        return any(process.is_due_before(step) for process in self.processes)
 
     def run_through(self, tick: float) -> None:
         """To the end of that instant."""
@@ -115,8 +115,8 @@ class Process(simpy.Process):
             heappush(self._queue, (tick, priority, next(self._serials), timer))
         return timer
 
-    def waits_before(self, step: int) -> bool:
-        return self._priority < step and bool(self._timer.callbacks)
+    def is_due_before(self, step: int) -> bool:
+        return self.due < inf and self._priority < step and bool(self._timer.callbacks)
 
     def reschedule(self, tick: float) -> None:
         """Moves its wait. One that is not waiting will read the new tick from the data."""

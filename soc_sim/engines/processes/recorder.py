@@ -27,9 +27,9 @@ from soc_sim.results.record import (
 
 Rows = TypeVar("Rows", bound=Any)
 
-stretch = struct.Struct("5d").pack
+_STRETCH = struct.Struct("5d")
+stretch = _STRETCH.pack
 """From its resource, start, finish, speed and watts."""
-_STRETCH_BYTES = 40
 _execution = struct.Struct("7d").pack
 
 
@@ -125,7 +125,7 @@ class Recorder:
     def _take_executions(self) -> tuple[ExecutionRows, StretchRows]:
         """An execution's resource, start and finish follow from its stretches."""
         job_row, task, assigned, ready, transfer, cause, size = _unpack(self._executions, 7)
-        counts = size.astype(int) // _STRETCH_BYTES
+        counts = size.astype(int) // _STRETCH.size
         rows = np.arange(len(counts)).repeat(counts)
         stretches = _table(StretchRows, [rows, *_unpack(self._stretches, 5)])
         last = counts.cumsum() - 1

@@ -20,7 +20,8 @@ from soc_sim.model.routes import Delays
 
 Edges = tuple[tuple[int, Delays], ...]
 
-_FROM_TEMPLATE = ("template", "inputs", "outputs", "ticks")
+_FROM_TEMPLATE = ("template", "inputs", "outputs")
+_FROM_TEMPLATE_AT_FIXED_SPEEDS = (*_FROM_TEMPLATE, "ticks")
 _UNFILLED = object()
 _ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 
@@ -243,7 +244,9 @@ class TaskState(Linked):
         return "queued"
 
     def unchanging(self) -> Collection[str]:
-        return _FROM_TEMPLATE if self.ticks is self.template.work else _FROM_TEMPLATE[:-1]
+        return (
+            _FROM_TEMPLATE_AT_FIXED_SPEEDS if self.ticks is self.template.work else _FROM_TEMPLATE
+        )
 
     def copy_on(self, resource: object) -> Copy | None:
         for copy in self.copies:
