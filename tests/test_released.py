@@ -30,6 +30,18 @@ def test_a_results_folder_opens_whole(stored, cli):
         assert cli(command, stored).status == 0
 
 
+@pytest.mark.parametrize("metric", ["mean_jet", "max_latency"])
+def test_a_results_folder_gives_a_papers_table(stored, cli, metric):
+    written = pd.read_csv(stored / "summary.csv")
+    baseline = written["scheduler"].iloc[-1]
+    flags = ("--metric", metric, "--rows", "", "--relative-to", baseline)
+    assert cli("table", stored).status == 0
+    for name in ("t.tex", "t.md", "t.csv"):
+        assert cli("table", stored, *flags, "-o", name).status == 0
+    expected = written.groupby("scheduler", sort=False)[metric].agg(metric.partition("_")[0])
+    assert list(pd.read_csv("t.csv")["mean"]) == pytest.approx(list(expected))
+
+
 @pytest.mark.parametrize("source", ["{}.yaml", "{}/manifest.json"])
 def test_files_and_weights_give_the_stored_figures(stored, source):
     again = soc_sim.run(source.format(stored), workers=1).summary

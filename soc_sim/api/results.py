@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from soc_sim.study.stored.choices import Names, paper_table
 from soc_sim.study.stored.folder import ResultsFolder, RunTables, finished_runs, first_runs
 
 if TYPE_CHECKING:
@@ -21,6 +22,27 @@ class Results(ResultsFolder):
     def run(self, name: str) -> Run:
         """The run with that id, or else that scheduler's first run."""
         return Run(self.run_tables(name))
+
+    def table(
+        self,
+        metric: str | None = None,
+        path: str | PathLike[str] | None = None,
+        *,
+        rows: Names | None = None,
+        only: Names | None = None,
+        relative_to: str | None = None,
+        caption: str | None = None,
+        label: str | None = None,
+    ) -> pd.DataFrame:
+        """The numbers of a paper's table, which is saved as .tex, .md or .csv if a path is given.
+
+        It has a column for each scheduler of `only`, and a row for each value of the swept paths
+        in `rows`. Other swept paths are averaged over.
+        """
+        table = paper_table(self, metric, rows, only, relative_to)
+        if path is not None:
+            table.save(Path(path), caption, label)
+        return table.cells
 
     def plot_timeline(
         self,

@@ -56,12 +56,15 @@ def announce(sentence: str) -> None:
 
 def show(table: Table, most_rows: int | None = None) -> None:
     """Columns that do not fit continue in a block below, so that no figure is cut or left out."""
-    console, rows = _console(), table.rows[:most_rows]
+    console, rows = _console(), [list(row) for row in table.rows[:most_rows]]
+    # Stars, as in Markdown, since output to a file has no bold.
+    for row, place in table.bold:
+        rows[row][place] = f"*{rows[row][place]}*"
     columns = [
         _column(title, [row[index] for row in rows], is_label=index < table.labels)
         for index, title in enumerate(table.header)
     ]
-    console.print(f"\n{table.title}", style="bold")
+    console.print(f"\n{_wrapped(table.title)}", style="bold")
     for number, block in enumerate(_blocks(columns, table.labels)):
         shown = RichTable(
             box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
@@ -76,7 +79,7 @@ def show(table: Table, most_rows: int | None = None) -> None:
         console.print(shown)
     if len(rows) < len(table.rows):
         console.print(f"... and {len(table.rows) - len(rows)} more rows, in comparison.md")
-    for note in table.notes:
+    for note in [*table.notes, *(["Here, *stars* stand for bold."] if table.bold else ())]:
         console.print(_wrapped(note), style="dim")
 
 

@@ -29,6 +29,13 @@ Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="PATH=VALUE", help="Change a value, such as workload.jobs=100."),
 ]
+Only = Annotated[
+    str | None, Option(metavar="A,B,...", help="The schedulers to show, in order. Default: all.")
+]
+RelativeTo = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Show paired differences from this scheduler, in percent."),
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -68,6 +75,46 @@ def run(
 
     options = RunOptions(workers=workers, cluster=cluster, overwrite=overwrite, fresh=fresh)
     raise typer.Exit(run_experiment(experiment, out, settings or [], options))
+
+
+@app.command()
+def table(
+    folder: Folder,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="Such as slr. Default: the leading metric.")
+    ] = None,
+    rows: Annotated[
+        str | None,
+        Option(
+            metavar="PATH,...",
+            help="Swept paths, the outermost first; the rest are averaged over. "
+            "Default: all that are not pooled.",
+        ),
+    ] = None,
+    only: Only = None,
+    relative_to: RelativeTo = None,
+    caption: Annotated[
+        str | None, Option(metavar="TEXT", help="Default: what the table shows.")
+    ] = None,
+    label: Annotated[str | None, Option(metavar="KEY", help="For LaTeX's \\ref.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help=".tex, .md or .csv. Default: print it."),
+    ] = None,
+) -> None:
+    """Make a paper's table: one metric, the schedulers across and the best in bold."""
+    from soc_sim.cli.table import table_of_results
+
+    table_of_results(
+        folder,
+        output,
+        metric=metric,
+        rows=rows,
+        only=only,
+        relative_to=relative_to,
+        caption=caption,
+        label=label,
+    )
 
 
 @app.command()

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from soc_sim.comparison.runs import mixes_engines, of_apps
-from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK, Chance, Pool, compare, intervals
+from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK, Chance, Pool, compare_one, intervals
 from soc_sim.errors import some
-from soc_sim.results.metrics import SAMPLE, TRAINING_SEED, app_and_metric, describe, metrics_in
+from soc_sim.results.metrics import app_and_metric, describe, metrics_in
 from soc_sim.results.wording import all_of, number
 
 _LEADER = ""
@@ -43,10 +43,10 @@ def headline(
     if metric.endswith(WALL_CLOCK) and mixes_engines(summary):
         return Headline(f"The {title} comes from two engines, so no scheduler is best.", None)
 
-    ranked, unranked = _on_the_same_jobs(runs, metric, pool)
+    ranked, unranked = on_the_same_jobs(runs, metric, pool)
     if ranked.empty:
         return Headline(f"No two schedulers have {title} for all runs, so none is best.", None)
-    leaders, rivals = _standings(ranked, metric, pool)
+    leaders, rivals = standings(ranked, metric, pool)
     outright = leaders[~rivals.groupby("point")["tied"].any()]
     best = str((outright if len(outright) else leaders).value_counts(sort=False).idxmax())
     if runs["point"].nunique() == 1:
@@ -66,9 +66,7 @@ def headline(
     return Headline("; ".join([claim, *caveats]) + ".", best)
 
 
-def _on_the_same_jobs(
-    runs: pd.DataFrame, metric: str, pool: Pool
-) -> tuple[pd.DataFrame, list[str]]:
+def on_the_same_jobs(runs: pd.DataFrame, metric: str, pool: Pool) -> tuple[pd.DataFrame, list[str]]:
     """A scheduler that failed on a hard seed has a flattering mean, so it is set aside there."""
     known = runs[(runs["status"] == "ok") & runs[metric].notna()]
     contest = known.groupby([*pool.paths, "seed"], dropna=False).ngroup()
@@ -81,7 +79,7 @@ def _on_the_same_jobs(
     return whole[whole.groupby("point")["scheduler"].transform("nunique") > 1], unranked
 
 
-def _standings(runs: pd.DataFrame, metric: str, pool: Pool) -> tuple[pd.Series, pd.DataFrame]:
+def standings(runs: pd.DataFrame, metric: str, pool: Pool) -> tuple[pd.Series, pd.DataFrame]:
     """Each point's leader; and, best first, every other's paired difference from it."""
     sign = describe(metric).sign
     scores = intervals(runs, ["point", "scheduler"], metric).reset_index()
@@ -89,9 +87,7 @@ def _standings(runs: pd.DataFrame, metric: str, pool: Pool) -> tuple[pd.Series, 
     first = scores.sort_values(["point", "score"], kind="stable").drop_duplicates("point")
     leaders = first.set_index("point")["scheduler"]
     labels = runs["scheduler"].mask(runs["scheduler"] == runs["point"].map(leaders), _LEADER)
-    others = runs.columns.intersection([TRAINING_SEED, SAMPLE])
-    table = runs[[*pool.paths, "point", "seed", *others, metric]].assign(scheduler=labels)
-    rivals = compare(table, ["point"], _LEADER, pool)
+    rivals = compare_one(runs.assign(scheduler=labels), ["point"], metric, _LEADER, pool)
     rivals["too_short"] = rivals.groupby("point")["too_short"].transform("any")
     rivals = rivals[rivals["scheduler"] != _LEADER]
     lead, size = sign * rivals["difference"], rivals["mean"].abs()

@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 
 from soc_sim.comparison.over_runs import NO_JOBS, JobSample, RunSample
+from soc_sim.comparison.statistics import WALL_CLOCK
+from soc_sim.errors import InputError
 from soc_sim.results.metrics import ALL_APPS, APP_METRICS, SAMPLE, app_and_metric
 from soc_sim.results.overload import TOO_SHORT
 
@@ -27,6 +29,12 @@ def is_on_clusters(summary: pd.DataFrame) -> bool:
 def mixes_engines(runs: pd.DataFrame) -> bool:
     """If so, their wall-clock times cannot be set against each other."""
     return "engine" in runs and runs.loc[runs["status"] == "ok", "engine"].nunique() > 1
+
+
+def require_one_engine(runs: pd.DataFrame, metric: str) -> None:
+    if metric.endswith(WALL_CLOCK) and mixes_engines(runs):
+        fix = "choose schedulers that ran on one, or run with 'engine: simpy'"
+        raise InputError(f"{metric} comes from two engines, so it cannot be compared; {fix}")
 
 
 def too_short(runs: pd.DataFrame) -> pd.Series:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
+from soc_sim.errors import InputError, unknown
 from soc_sim.results.metrics import TIME, Metric
 
 _SHORT_LIST = 20
@@ -50,6 +51,17 @@ def short_names(paths: Sequence[str]) -> dict[str, str]:
             length += 1
         names[path] = ".".join(steps[-length:])
     return names
+
+
+def paths_by_name(paths: Sequence[str]) -> dict[str, str]:
+    """A swept path goes by its short name, and by its full one."""
+    return {short: path for path, short in short_names(paths).items()} | {p: p for p in paths}
+
+
+def swept_path(name: str, paths: Sequence[str]) -> str:
+    if name not in (known := paths_by_name(paths)):
+        raise InputError(unknown("swept path", name, known))
+    return known[name]
 
 
 class Settings:

@@ -11,12 +11,13 @@ from scipy.special import stdtrit
 
 from soc_sim.comparison.over_runs import CONFIDENCE, Combined, combined
 from soc_sim.comparison.settings import short_names
-from soc_sim.results.metrics import TRAINING_SEED, OverRuns, describe, metrics_in
+from soc_sim.results.metrics import SAMPLE, TRAINING_SEED, OverRuns, describe, metrics_in
 
 WALL_CLOCK = "_seconds"
 """The ending of the metrics that differ between two runs of one seed."""
 # A difference this small a share of the mean comes from rounding, however steady it is.
 ROUNDING = 1e-12
+_UNLIKE = 3
 _BASE_TRAINING = "baseline_training_seed"
 _OF_ALL_JOBS = "Of all the jobs of", "Percentiles and miss rates are those of all the runs' jobs."
 # What leads a note on that kind alone, and what a note on means adds for it.
@@ -63,6 +64,15 @@ class Pool:
     def without(self, path: str | None) -> "Pool":
         return Pool(*(tuple(p for p in each if p != path) for each in (self.paths, self.sampled)))
 
+    @staticmethod
+    def extent(runs: pd.DataFrame, names: Mapping[str, str]) -> str:
+        """Such as `3 values of CCR and 10 seeds`, given a name for each pooled path."""
+        counts = [(name, runs[path].nunique()) for path, name in names.items()]
+        parts = [f"{count:,} values of {name}" for name, count in counts if count > 1]
+        seeds = runs["seed"].nunique()
+        last = f"{seeds:,} seeds" if seeds > 1 else "one seed"
+        return f"{', '.join(parts)} and {last}" if parts else last
+
     def note(
         self,
         runs: pd.DataFrame,
@@ -70,11 +80,7 @@ class Pool:
         has_intervals: bool,
         names: Mapping[str, str] | None = None,
     ) -> str:
-        names = names or short_names(self.paths)
-        counts = {name: runs[path].nunique() for path, name in names.items()}
-        parts = [f"{count:,} values of {name}" for name, count in counts.items() if count > 1]
-        seeds = runs["seed"].nunique()
-        over = " and ".join([*parts, f"{seeds:,} seeds" if seeds > 1 else "one seed"])
+        over = self.extent(runs, names or short_names(self.paths))
         if has_intervals:
             return method(metrics, over)
         fix = "Intervals need seeds or graphs that give different results."
@@ -90,6 +96,18 @@ def method(metrics: Sequence[str], over: str, has_intervals: bool = True) -> str
         return f"{_METHODS[next(iter(kinds))][0]} {over}{ending}"
     others = dict.fromkeys(_METHODS[kind][1] for kind in kinds)
     return " ".join([f"Means over {over}{ending}", *filter(None, others)])
+
+
+def scale_notes(runs: pd.DataFrame, by: Sequence[str], metric: str, pool: Pool) -> list[str]:
+    """A mean over settings of very different sizes says little of the small ones."""
+    if not pool or describe(metric).over_runs is not OverRuns.MEAN:
+        return []
+    cell = [*by, "scheduler"]
+    means = runs.groupby([*cell, *pool.paths])[metric].mean().astype(float)
+    ends = means[means > 0].groupby(level=cell).agg(["min", "max"])
+    if not (ratio := (ends["max"] / ends["min"]).max()) >= _UNLIKE:
+        return []
+    return [f"What is averaged differs up to {ratio:,.0f}-fold, so the largest values weigh most."]
 
 
 def _is_sampled(path: str, values: Any) -> bool:
@@ -246,6 +264,20 @@ def compare(
     names = names.reset_index(drop=True).infer_objects().assign(metric=by_metric(str, object))
     figures = result.drop(columns=["low", "high", "lack"]).reset_index(drop=True)
     return pd.concat([names, figures], axis=1)
+
+
+def compare_one(
+    runs: pd.DataFrame, by: Sequence[str], metric: str, baseline: str, pool: Pool
+) -> pd.DataFrame:
+    """`compare` on one metric, with the differences also in `percent` of the baseline's figure."""
+    others = runs.columns.intersection([TRAINING_SEED, SAMPLE])
+    table = runs[[*by, *pool.paths, "scheduler", "seed", *others, metric]]
+    figures = compare(table, by, baseline, pool)
+    base = figures["baseline_mean"].abs().where(figures["baseline_mean"] != 0)
+    return figures.assign(
+        percent=100 * figures["difference"] / base,
+        percent_ci95=100 * figures["difference_ci95"] / base,
+    )
 
 
 def _paired_runs(

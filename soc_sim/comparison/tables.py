@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, compress
@@ -39,6 +39,7 @@ from soc_sim.results.wording import MORE_JOBS, all_of, number
 WITHIN_NOISE = "~"
 UNSETTLED = "?"
 COMPILED = "(compiled)"
+_SHRUNK_IF_TOO_WIDE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _LONGER = f"raise {MORE_JOBS}, or add a 'warmup'"
 
 
@@ -50,6 +51,10 @@ class Table:
     labels: int
     """How many of the first columns name the row, rather than hold figures."""
     notes: list[str]
+    bold: frozenset[tuple[int, int]] = frozenset()
+    """The row and column of each such cell."""
+    label: str = ""
+    """A table that a paper refers to has one, and is set tightly enough to fit its page."""
 
 
 def key_text(value: object) -> str:
@@ -190,7 +195,7 @@ def _mean(figure: dict[str, Any] | None, runs: int) -> str:
         return "-"
     text = number(figure["mean"], figure["ci95"])
     if figure["metric"] == "bound_gap" and figure["seeds"]:
-        text = _percent(figure["mean"], figure["ci95"])
+        text = percent(figure["mean"], figure["ci95"])
     counted = figure.get("runs", figure["seeds"])
     text += f" {UNSETTLED}" * figure["too_short"]
     return f"{text} (n={counted})" if 0 < counted < runs else text
@@ -211,7 +216,7 @@ def estimate_notes(runs: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
     return [f"Percentiles are estimates, since {cause}; run them again for exact ones."]
 
 
-def _percent(share: float, ci95: float) -> str:
+def percent(share: float, ci95: float) -> str:
     return f"{share:+.1%}" + ("" if math.isnan(ci95) else f" ± {ci95:.1%}")
 
 
@@ -221,7 +226,7 @@ def _difference(figure: dict[str, Any] | None) -> str:
     difference, ci95, base = (figure[k] for k in ("difference", "difference_ci95", "baseline_mean"))
     if not any(abs(each) > ROUNDING * abs(base) for each in (difference, ci95)):
         return "same"
-    text = _percent(difference / base, ci95 / base) if base else number(difference, ci95, "+")
+    text = percent(difference / base, ci95 / base) if base else number(difference, ci95, "+")
     return f"{text} {WITHIN_NOISE}" if figure["within_noise"] is True else text
 
 
@@ -315,6 +320,8 @@ def markdown(tables: Sequence[Table]) -> str:
     for table in tables:
         rule = ["---"] * table.labels + ["---:"] * (len(table.header) - table.labels)
         cells = [list(map(escaped, row)) for row in (table.header, *table.rows)]
+        for row, column in table.bold:
+            cells[row + 1][column] = f"**{cells[row + 1][column]}**"
         lines += [f"## {_markdown_text(table.title)}", ""]
         lines += [f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:])]
         lines += ["", _markdown_text(" ".join(table.notes)), ""] if table.notes else [""]
@@ -322,17 +329,46 @@ def markdown(tables: Sequence[Table]) -> str:
 
 
 def latex(tables: Sequence[Table]) -> str:
-    lines, escaped = [r"% Needs \usepackage{booktabs}."], cache(latex_text)
+    packages = "booktabs,graphicx" if any(table.label for table in tables) else "booktabs"
+    lines, escaped = [rf"% Needs \usepackage{{{packages}}}."], cache(latex_text)
     for table in tables:
-        header, *rows = (
-            " & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows)
-        )
+        body = _tight_rows(table) if table.label else (map(escaped, row) for row in table.rows)
+        header, *rows = (" & ".join(row) + r" \\" for row in (map(escaped, table.header), *body))
         caption = latex_text(" ".join([f"{table.title}.", *table.notes]))
         columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
         lines += [r"\begin{table*}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
-        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows]
-        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""]
+        tabular = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows]
+        tabular += [r"\bottomrule", r"\end{tabular}"]
+        if table.label:
+            lines += [rf"\label{{{table.label}}}", r"\smallskip\setlength{\tabcolsep}{3pt}"]
+            tabular = [_SHRUNK_IF_TOO_WIDE, *tabular[:-1], tabular[-1] + "}"]
+        lines += [*tabular, r"\end{table*}", ""]
     return "\n".join(lines)
+
+
+def _tight_rows(table: Table) -> Iterator[list[str]]:
+    """A little space sets apart each group of rows that share their first name."""
+    is_grouped = table.labels > 1 and not all(row[0] for row in table.rows)
+    for place, row in enumerate(table.rows):
+        cells = [
+            _tight_figure(cell, (place, column) in table.bold)
+            if column >= table.labels
+            else latex_text(cell)
+            for column, cell in enumerate(row)
+        ]
+        if is_grouped and place and row[0]:
+            cells[0] = f"\\addlinespace\n{cells[0]}"
+        yield cells
+
+
+def _tight_figure(cell: str, is_bold: bool) -> str:
+    """From `2.31 ± 0.05 † ?`, where all but the first number may be absent."""
+    figure, *marks = cell.replace(" ± ", "±").split(" ")
+    value, _, interval = map(latex_text, figure.partition("±"))
+    text = re.sub(r"^([+-])(?=\d)", r"$\1$", value)
+    text = rf"{{\bfseries\boldmath {text}}}" if is_bold else text
+    text += rf"{{\scriptsize$\pm${interval}}}" if interval else ""
+    return text + (rf"\textsuperscript{{{latex_text(''.join(marks))}}}" if marks else "")
 
 
 def _markdown_text(text: str) -> str:

@@ -11,9 +11,10 @@ from matplotlib.lines import Line2D
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from soc_sim.comparison.runs import mixes_engines, with_app_metrics
+from soc_sim.comparison.settings import swept_path
 from soc_sim.comparison.statistics import WALL_CLOCK, denoised, method
 from soc_sim.comparison.tables import estimate_notes
-from soc_sim.errors import InputError, some, unknown
+from soc_sim.errors import InputError, some
 from soc_sim.plots.charts.panels import (
     OVERLOADED,
     Legend,
@@ -170,11 +171,7 @@ def _swept_path(runs: StudyRuns, name: str | None) -> str | None:
         return max(varied, key=lambda path: _fitness_as_x(runs.summary[path]), default=None)
     if not runs.short_names:
         raise InputError(f"this study sweeps nothing, so {name!r} cannot be x; leave x out")
-    paths = {short: path for path, short in runs.short_names.items()}
-    paths |= {path: path for path in runs.short_names}
-    if name not in paths:
-        raise InputError(unknown("swept path", name, paths))
-    return paths[name]
+    return swept_path(name, list(runs.short_names))
 
 
 def _fitness_as_x(column: pd.Series) -> tuple[bool, int, bool]:
