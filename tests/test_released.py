@@ -31,13 +31,15 @@ def test_a_results_folder_opens_whole(stored, cli):
 
 
 @pytest.mark.parametrize("metric", ["mean_jet", "max_latency"])
-def test_a_results_folder_gives_a_papers_table(stored, cli, metric):
+def test_a_results_folder_gives_a_papers_table_and_figure(stored, cli, metric):
     written = pd.read_csv(stored / "summary.csv")
     baseline = written["scheduler"].iloc[-1]
     flags = ("--metric", metric, "--rows", "", "--relative-to", baseline)
     assert cli("table", stored).status == 0
     for name in ("t.tex", "t.md", "t.csv"):
         assert cli("table", stored, *flags, "-o", name).status == 0
+    only = ("--only", written["scheduler"].iloc[0], "--size", 3.5, 2.4, "-o", "f.pdf")
+    assert cli("plot", stored, *flags[:2], *flags[4:], *only).status == 0
     expected = written.groupby("scheduler", sort=False)[metric].agg(metric.partition("_")[0])
     assert list(pd.read_csv("t.csv")["mean"]) == pytest.approx(list(expected))
 

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from soc_sim.study.stored.choices import Names, paper_table
-from soc_sim.study.stored.folder import ResultsFolder, RunTables, finished_runs, first_runs
+from soc_sim.comparison.pairwise import losses
+from soc_sim.errors import InputError
+from soc_sim.study.stored.choices import Names, chosen_schedulers, measured_runs, paper_table
+from soc_sim.study.stored.folder import (
+    ResultsFolder,
+    RunTables,
+    finished_runs,
+    first_runs,
+    shown_metrics,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +52,22 @@ class Results(ResultsFolder):
         if path is not None:
             table.save(Path(path), caption, label)
         return table.cells
+
+    def worst(
+        self, scheduler: str, versus: str | None = None, n: int = 10, *, metric: str | None = None
+    ) -> pd.DataFrame:
+        """The `n` runs that it loses by most to `versus` on the same jobs, the worst first.
+
+        By default against the baseline, and on the leading metric. `loss` is a share of
+        `versus_value`.
+        """
+        versus, metric = versus or self.manifest.baseline, metric or shown_metrics(self)[0]
+        if len(pair := chosen_schedulers(self, [scheduler, versus])) < 2:
+            raise InputError(f"{scheduler!r} cannot lose to itself; name another as versus")
+        if not isinstance(n, Integral) or n < 1:
+            raise InputError(f"n counts runs, so it must be a whole number above 0, not {n!r}")
+        runs = measured_runs(self, metric, pair)
+        return losses(runs, self.swept, metric, scheduler, versus).head(n)
 
     def plot_timeline(
         self,
@@ -88,18 +113,34 @@ class Results(ResultsFolder):
         window: tuple[float, float] | None = None,
         app: str | None = None,
         size: tuple[float, float] | None = None,
+        only: Names | None = None,
+        relative_to: str | None = None,
+        pool: Names | None = None,
     ) -> Figure:
         """A metric of `compare()` against the swept path `x`, or else for each scheduler.
 
         `metric` may also name one of the figures that `plot --help` lists. Those that are drawn
         against time take `runs` and `window`, as a timeline does. `app` keeps to one
-        application's jobs, and `size` is the width and height in inches.
+        application's jobs, and `size` is the width and height in inches. `only` and `relative_to`
+        are those of `table()`, and the swept paths in `pool` are averaged over.
         """
         from soc_sim.plots.drawing import draw
         from soc_sim.plots.style import saved
 
         names = [runs] if isinstance(runs, str) else runs
-        return saved(draw(self, metric, x, names, window, app=app, size=size), path)
+        figure = draw(
+            self,
+            metric,
+            x,
+            names,
+            window,
+            app=app,
+            size=size,
+            only=only,
+            relative_to=relative_to,
+            pool=pool,
+        )
+        return saved(figure, path)
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Writes one HTML file that works offline; by default, report.html in the folder."""

@@ -24,6 +24,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+_PAPERS = {"masa_": "MASA", "mhdnnl_": "MHDNNL"}
+
 Folder = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
 Overrides = Annotated[
     list[str] | None,
@@ -152,6 +154,12 @@ def plot(
     application: Annotated[
         str | None, Option("--app", metavar="NAME", help="Measure only this application's jobs.")
     ] = None,
+    only: Only = None,
+    relative_to: RelativeTo = None,
+    pool: Annotated[
+        str | None,
+        Option(metavar="PATH,...", help="Average over these swept paths, in place of panels."),
+    ] = None,
     size: Annotated[
         tuple[float, float] | None, Option(metavar="W H", help="The picture's size, in inches.")
     ] = None,
@@ -180,6 +188,9 @@ def plot(
         x=x,
         app=application,
         size=size,
+        only=only,
+        relative_to=relative_to,
+        pool=pool,
     )
 
 
@@ -280,7 +291,20 @@ def list_bundled() -> None:
         files = bundled(kind)
         folder = next(iter(files.values())).parent
         texts = {name: read_yaml(path).get("description", "") for name, path in files.items()}
-        section(f"{kind.capitalize()}s, in {folder}", texts)
+        section(
+            f"{kind.capitalize()}s, in {folder}",
+            _by_paper(texts) if kind == "experiment" else texts,
+        )
+
+
+def _by_paper(texts: dict[str, str]) -> dict[str, str]:
+    """The entries that repeat one paper's experiments become one."""
+    rest = {name: text for name, text in texts.items() if not name.startswith(tuple(_PAPERS))}
+    for prefix, paper in _PAPERS.items():
+        if endings := [name.removeprefix(prefix) for name in texts if name.startswith(prefix)]:
+            endings.sort(key=lambda ending: (ending.rstrip("0123456789"), len(ending), ending))
+            rest[f"{prefix}*"] = f"The {paper} paper: {', '.join(endings)}"
+    return rest
 
 
 @app.command()

@@ -26,7 +26,11 @@ def plot_results(
     x: str | None,
     app: str | None,
     size: tuple[float, float] | None,
+    only: str | None,
+    relative_to: str | None,
+    pool: str | None,
 ) -> None:
+    of_metrics = {"--x": x, "--only": only, "--relative-to": relative_to, "--pool": pool}
     flags = {
         "--run": runs or None,
         "--window": window,
@@ -34,7 +38,7 @@ def plot_results(
         "--chain": chain,
         "--colour-by": None if colour_by == "auto" else colour_by,
         "--metric": metric,
-        "--x": x,
+        **of_metrics,
         "--app": app,
         "--size": size,
     }
@@ -56,13 +60,24 @@ def plot_results(
         from soc_sim.plots.drawing import is_against_time
 
         over_time = ("--run", "--window") if is_against_time(metric) else ()
-        _allow_only(given, ("--metric", "--x", "--app", "--size", *over_time), f"--metric {metric}")
+        _allow_only(
+            given, ("--metric", *of_metrics, "--app", "--size", *over_time), f"--metric {metric}"
+        )
         with _printed_warnings():
             Results(folder).plot_metric(
-                metric, output, x=x, runs=runs, window=window, app=app, size=size
+                metric,
+                output,
+                x=x,
+                runs=runs,
+                window=window,
+                app=app,
+                size=size,
+                only=only,
+                relative_to=relative_to,
+                pool=pool,
             )
-    elif x is not None:
-        raise InputError("--x is for a metric's figure; add --metric NAME")
+    elif misplaced := [flag for flag in given if flag in of_metrics]:
+        raise InputError(f"{misplaced[0]} is for a metric's figure; add --metric NAME")
     else:
         _ignore(given, "--app", "a timeline shows every application; add --metric NAME")
         Results(folder).plot_timeline(

@@ -19,6 +19,7 @@ from soc_sim.support.garbage import fewer_collections, skip_last_collection
 _MOST_ROWS = 120
 _MOST_DESIGNS = 20
 _MOST_NOTES = 8
+_MOST_IN_A_MATRIX = 4
 _RESUME = "Finished runs are kept; run the same command to resume."
 
 
@@ -81,8 +82,7 @@ def run_experiment(source: str, out: Path | None, settings: list[str], options: 
     if not sizing_of(results):
         _tell_overloads(results)
     if results.pool or study.first_scenario.redraws_graphs:
-        if (counts := leading_pairwise(results)) is not None:
-            show(pairwise_table(counts, by=()), _MOST_ROWS)
+        _tell_pairwise(results)
     elif not results.swept and (details := next(tables, None)):
         show(details)
     _tell_tuned_values(results)
@@ -95,6 +95,15 @@ def _most_rows(results: Results) -> int:
     if not sizing_of(results) or not (results.summary["status"] == "ok").any():
         return _MOST_ROWS
     return min(_MOST_ROWS, _MOST_DESIGNS + int(results.designs["best"].sum()))
+
+
+def _tell_pairwise(results: Results) -> None:
+    if (counts := leading_pairwise(results)) is None:
+        return
+    if counts["scheduler"].nunique() <= _MOST_IN_A_MATRIX:
+        show(pairwise_table(counts, by=()), _MOST_ROWS)
+    else:
+        print(f"\nHow often each scheduler beats each other is in {results.folder / 'pairwise.md'}")
 
 
 def _tell_tuned_values(results: Results) -> None:

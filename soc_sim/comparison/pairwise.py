@@ -52,6 +52,26 @@ def pairwise(
     return table[table[OUTCOMES].any(axis=1)].reset_index(drop=True)
 
 
+def losses(
+    runs: pd.DataFrame, swept: Sequence[str], metric: str, scheduler: str, versus: str
+) -> pd.DataFrame:
+    """A row for each run that is worse than one of `versus` on the same jobs, the worst first."""
+    keys = [*swept, "seed"]
+    own, other = (
+        runs.loc[runs["scheduler"] == label, [*keys, metric, "run"]].set_axis(
+            [*keys, f"{side}value", f"{side}run"], axis=1
+        )
+        for label, side in ((scheduler, ""), (versus, "versus_"))
+    )
+    pairs = own.merge(other, on=keys).drop_duplicates(["run", "versus_run"])
+    value, rival = pairs["value"].astype(float), pairs["versus_value"].astype(float)
+    pairs["loss"] = describe(metric).sign * (value - rival) / rival.abs()
+    lost = pairs.assign(by=(value - rival).abs())[pairs["loss"] > ROUNDING]
+    # Every loss to a 0 is infinite, so those go by their size.
+    lost = lost.sort_values(["loss", "by"], ascending=False, ignore_index=True)
+    return lost[[*keys, "value", "versus_value", "loss", "run", "versus_run"]]
+
+
 def pairwise_table(counts: pd.DataFrame, by: Sequence[str]) -> Table:
     """A row and a column for each scheduler. Counts are added up over swept paths not in `by`."""
     labels = list(dict.fromkeys([*counts["scheduler"], *counts["versus"]]))

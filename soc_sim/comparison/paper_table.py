@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from soc_sim.comparison.headline import on_the_same_jobs, standings
-from soc_sim.comparison.runs import is_on_clusters, rows_of, time_unit, too_short
+from soc_sim.comparison.runs import is_on_clusters, rows_of, time_unit, too_short, trainings
 from soc_sim.comparison.settings import Settings
 from soc_sim.comparison.statistics import Pool, compare_one, method, scale_notes
 from soc_sim.comparison.tables import (
@@ -25,7 +25,7 @@ from soc_sim.comparison.tables import (
 )
 from soc_sim.errors import InputError, some
 from soc_sim.results.csv_tables import frame_csv
-from soc_sim.results.metrics import TRAINING_SEED, OverRuns, describe
+from soc_sim.results.metrics import OverRuns, describe
 from soc_sim.results.wording import number
 from soc_sim.support.files import export
 
@@ -174,10 +174,9 @@ class PaperTable:
         is_worst = describe(self.metric).over_runs is OverRuns.WORST
         if is_worst and self.baseline and cells["difference_ci95"].notna().any():
             notes.append("Differences have 95% confidence intervals.")
-        if TRAINING_SEED in self.runs:
-            trainings = self.runs.groupby("scheduler", sort=False)[TRAINING_SEED].nunique()
-            for count, own in trainings[trainings > 1].groupby(trainings):
-                notes.append(f"Figures and intervals cover {count} trainings of {some(own.index)}.")
+        trained = trainings(self.runs)
+        for count, own in trained[trained > 1].groupby(trained):
+            notes.append(f"Figures and intervals cover {count} trainings of {some(own.index)}.")
         notes += scale_notes(self._runs, [_ROW], self.metric, self.pool)
         if cells["best"].any():
             is_sampled = has_intervals or (is_worst and self.runs["seed"].nunique() > 1)

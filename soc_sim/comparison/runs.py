@@ -9,7 +9,7 @@ import pandas as pd
 from soc_sim.comparison.over_runs import NO_JOBS, JobSample, RunSample
 from soc_sim.comparison.statistics import WALL_CLOCK
 from soc_sim.errors import InputError
-from soc_sim.results.metrics import ALL_APPS, APP_METRICS, SAMPLE, app_and_metric
+from soc_sim.results.metrics import ALL_APPS, APP_METRICS, SAMPLE, TRAINING_SEED, app_and_metric
 from soc_sim.results.overload import TOO_SHORT
 
 UNMEASURED = "no measured job of"
@@ -35,6 +35,12 @@ def require_one_engine(runs: pd.DataFrame, metric: str) -> None:
     if metric.endswith(WALL_CLOCK) and mixes_engines(runs):
         fix = "choose schedulers that ran on one, or run with 'engine: simpy'"
         raise InputError(f"{metric} comes from two engines, so it cannot be compared; {fix}")
+
+
+def trainings(runs: pd.DataFrame) -> pd.Series:
+    """By scheduler, how many runs it has on the same jobs: one for each training."""
+    seeds = runs.reindex(columns=[TRAINING_SEED])[TRAINING_SEED]
+    return seeds.groupby(runs["scheduler"], sort=False).nunique().clip(lower=1)
 
 
 def too_short(runs: pd.DataFrame) -> pd.Series:

@@ -107,7 +107,7 @@ def scale_notes(runs: pd.DataFrame, by: Sequence[str], metric: str, pool: Pool) 
     ends = means[means > 0].groupby(level=cell).agg(["min", "max"])
     if not (ratio := (ends["max"] / ends["min"]).max()) >= _UNLIKE:
         return []
-    return [f"What is averaged differs up to {ratio:,.0f}-fold, so the largest values weigh most."]
+    return [f"Averaged values differ up to {ratio:,.0f}-fold; the largest weigh most."]
 
 
 def _is_sampled(path: str, values: Any) -> bool:

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import chain, compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from soc_sim.comparison.latex import latex_text
@@ -19,6 +20,7 @@ from soc_sim.comparison.runs import (
     rows_of,
     time_unit,
     too_short,
+    trainings,
     unmeasured_apps,
 )
 from soc_sim.comparison.settings import short_names
@@ -132,11 +134,11 @@ def figures_table(
     header = [*short_names(by).values(), "scheduler"]
     on_clusters = bool((comparison["metric"] == "cost").any())
     header += [describe(metric, on_clusters).label(unit) for metric in metrics]
-    runs = comparison["runs" if "runs" in comparison else "seeds"].max()
-    rows = [
-        [*map(key_text, key), *(_mean(figures.get((*key, metric)), runs) for metric in metrics)]
-        for key in _best_first(_sorted_like(comparison, keys), figures, metrics[0])
-    ]
+    most = np.max(_runs_of_a_training(comparison))
+    rows = []
+    for key in _best_first(_sorted_like(comparison, keys), figures, metrics[0]):
+        own = [figures.get((*key, metric), {}) for metric in metrics]
+        rows.append([*map(key_text, key), *(_mean(f, most * f.get("trainings", 1)) for f in own)])
     return Table(title, header, rows, len(keys), _unsettled_notes(figures))
 
 
@@ -148,6 +150,23 @@ def breakdown_table(comparison: pd.DataFrame, by: Sequence[str], unit: str) -> T
     table = figures_table(title, comparison, by, [*metrics, POWER_WAIT.name], unit)
     table.notes.append("Waiting for power is the part of waiting for a PE in which it stood idle.")
     return table
+
+
+def with_trainings(comparison: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+    """So that a scheduler's several trainings do not make it seem that the others lack runs.
+
+    `compare` counts a run once for each of the baseline's trainings, and that is undone too.
+    """
+    if TRAINING_SEED not in summary or comparison.empty:
+        return comparison
+    trained = trainings(summary)
+    runs = comparison["runs"] // comparison["baseline"].map(trained)
+    return comparison.assign(runs=runs, trainings=comparison["scheduler"].map(trained))
+
+
+def _runs_of_a_training(figures: Any) -> Any:
+    """Of one figure, or of a table of them."""
+    return figures.get("runs", figures.get("seeds", 0)) / figures.get("trainings", 1)
 
 
 def _sorted_like(frame: pd.DataFrame, keys: Sequence[str]) -> list[tuple[Any, ...]]:
@@ -164,9 +183,9 @@ def _best_first(
     points = {point: rank for rank, point in enumerate(dict.fromkeys(key[:-1] for key in keys))}
     sign = describe(metric).sign
 
-    def place(key: tuple[Any, ...]) -> tuple[int, int, float]:
+    def place(key: tuple[Any, ...]) -> tuple[int, float, float]:
         figure = figures.get((*key, metric), {})
-        runs = figure.get("runs", figure.get("seeds", 0))
+        runs = _runs_of_a_training(figure)
         return points[key[:-1]], -runs, sign * figure["mean"] if runs else 0
 
     return sorted(keys, key=place)

@@ -6,9 +6,11 @@ from contextlib import suppress
 from importlib import import_module
 from inspect import signature
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from soc_sim.comparison.runs import of_apps
+from soc_sim.comparison.settings import paths_by_name
 from soc_sim.errors import InputError, InputWarning, some, unknown
 from soc_sim.plots.charts.curves import (
     ARRIVAL_RATE,
@@ -23,6 +25,14 @@ from soc_sim.plots.style import Size
 from soc_sim.plots.timeline.figure import timeline
 from soc_sim.plots.timeline.schedule import PIECES_PER_TASK, Window, is_traced, opening_of
 from soc_sim.results.metrics import APP_METRICS, METRICS, app_and_metric
+from soc_sim.study.stored.choices import (
+    Names,
+    chosen_paths,
+    chosen_schedulers,
+    idle_paths,
+    pool_over,
+    without_repeats,
+)
 from soc_sim.study.stored.folder import ResultsFolder, first_runs, is_scattered, shown_metrics
 
 _QUICK_TASKS = 20_000
@@ -37,6 +47,9 @@ def draw(
     *,
     app: str | None = None,
     size: Size | None = None,
+    only: Names | None = None,
+    relative_to: str | None = None,
+    pool: Names | None = None,
     quick: bool = False,
 ) -> Figure:
     """`quick` bounds how much of a trace is read, so that it never holds up a large study."""
@@ -54,7 +67,15 @@ def draw(
         raise InputError(f"only {others} takes runs and a window; leave them out for {name}")
     if app is not None and app not in (apps := list(results.apps["app"].unique())):
         raise InputError(unknown("application", app, apps))
+    is_chosen = any(choice is not None for choice in (only, relative_to, pool))
+    if is_chosen and name in figures:
+        problem = f"{name} takes no choice of schedulers, baseline or pool"
+        raise InputError(f"{problem}; those are for a metric, such as {shown_metrics(results)[0]}")
     if name not in figures:
+        if is_chosen:
+            study = _chosen(results, study, x, chosen_schedulers(results, only, relative_to), pool)
+            if name not in study.metrics:
+                raise InputError(f"no run of those schedulers has a value for {name}")
         if app is not None and name not in APP_METRICS:
             why = "names its own" if of_apps([name]) else "is not measured for each application"
             _ignore("app", f"{name} {why}", APP_METRICS)
@@ -66,7 +87,7 @@ def draw(
             problem = "a search's points lie on no grid, so these curves may lack most of them"
             fix = f"draw 'designs', or open the report, which sets {name} against the objective"
             warnings.warn(f"{problem}; {fix}", InputWarning, stacklevel=3)
-        return metric_figure(study, name, x, size)
+        return metric_figure(study, name, x, size, relative_to)
     if x is not None:
         raise InputError(f"{name} is not drawn against a swept path and takes no x; leave x out")
     options = {"runs": runs, "window": window, "app": app, "size": size, "quick": quick}
@@ -75,6 +96,26 @@ def draw(
             takers = [other for other in figures if _takes(other, option)]
             _ignore(option, f"{name} takes none", ["metrics", *takers])
     return _drawer(name)(results, **{key: options[key] for key in options if _takes(name, key)})
+
+
+def _chosen(
+    results: ResultsFolder,
+    study: StudyRuns,
+    x: str | None,
+    schedulers: list[str],
+    pool: Names | None,
+) -> StudyRuns:
+    """Without the swept paths that touch none of the schedulers, unless one of them is `x`."""
+    on_x = paths_by_name(results.swept).get(x or "")
+    idle = [path for path in idle_paths(results, schedulers) if path != on_x]
+    swept = [path for path in results.swept if path not in idle]
+    pooled = [*results.pool.paths, *chosen_paths(results, pool or ())]
+    runs = pd.concat(study.summary[study.summary["scheduler"] == name] for name in schedulers)
+    return study.but(
+        summary=without_repeats(runs, idle).reset_index(drop=True),
+        swept=swept,
+        pool=pool_over(results, [path for path in swept if path in pooled], "leave it unpooled"),
+    )
 
 
 def is_against_time(name: str) -> bool:

@@ -21,6 +21,7 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.legend_handler import HandlerTuple
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
+from numpy import array_split
 
 from soc_sim.errors import InputError
 
@@ -154,32 +155,35 @@ def write_title(
     title.set(font=font(size), color=INK)
 
 
-def legend_rows(labels: Iterable[str], room: float, swatch: float) -> int:
+def legend_rows(labels: Iterable[str], room: float, swatch: float, size: float = TEXT_SIZE) -> int:
     """`room` is the width to fill, and `swatch` what an entry takes beside its text, in inches."""
-    widths = [text_width(label, TEXT_SIZE) + swatch for label in labels]
+    widths = [text_width(label, size) + swatch for label in labels]
     if sum(widths) <= room:
         return min(1, len(widths))
-    return math.ceil(len(widths) / max(1, room // max(widths)))
+    for rows in range(2, len(widths)):
+        # As matplotlib fills the columns.
+        columns = array_split(widths, math.ceil(len(widths) / rows))
+        if sum(map(max, columns)) <= room:
+            return rows
+    return len(widths)
 
 
 def add_legend(
-    figure: Figure, entries: Collection[tuple[str, Any]], rows: int, **place: Any
+    figure: Figure, entries: Collection[tuple[str, Any]], rows: int, **options: Any
 ) -> None:
     """An entry has a label, and an artist or a tuple of them."""
+    usual: dict[str, Any] = {"prop": font(TEXT_SIZE), "handletextpad": 0.5, "columnspacing": 1.5}
     figure.legend(
         [handle for _, handle in entries],
         [label for label, _ in entries],
         ncols=math.ceil(len(entries) / rows),
         handler_map={tuple: HandlerTuple(ndivide=None, pad=0)},
-        prop=font(TEXT_SIZE),
         labelcolor=INK,
         frameon=False,
         borderpad=0,
         borderaxespad=0,
-        handletextpad=0.5,
-        columnspacing=1.5,
         labelspacing=0.45,
-        **place,
+        **usual | options,
     )
 
 
@@ -199,9 +203,13 @@ def check_size(size: Size) -> None:
         raise InputError(f"a figure's size is in inches, above 0 and up to {_LARGEST}")
 
 
+class NoRoom(InputError):
+    """The size that was asked for is too small."""
+
+
 def require_room(room: float, least: float, fix: str) -> None:
     if room < least:
-        raise InputError(f"that size leaves no room for the figure's panels; make it {fix}")
+        raise NoRoom(f"that size leaves no room for the figure's panels; make it {fix}")
 
 
 class _AnyScriptFigure(Figure):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -93,7 +94,10 @@ def test_bundled_files_are_listed_valid_and_fit_the_schema(cli, kind):
         Draft202012Validator(json.loads(cli("schema", *which).out)) for which in ([kind], [])
     )
     for name, path in bundled(kind).items():
-        assert f"  {name} " in listing
+        paper, _, ending = name.partition("_")
+        grouped = rf"^  {paper}_\* .* {ending}(,|$)"
+        is_a_papers = kind == "experiment" and paper in ("masa", "mhdnnl")
+        assert re.search(grouped if is_a_papers else f"^  {name} ", listing, re.MULTILINE)
         checked = cli("check", name)
         assert (checked.status, checked.err) == (0, "")
         document = yaml.safe_load(path.read_text())
@@ -134,3 +138,16 @@ def test_the_wheel_built_from_the_sdist_runs_beside_a_users_own_schedulers_file(
     installed = {"env": {**os.environ, "PYTHONPATH": str(site)}}
     assert str(site) in python("-m", "soc_sim", "list", **installed).stdout
     assert "heft_rt" in python(*WITHOUT_FIGURES[1:], "run", "radio_mix", *SMALL, **installed).stdout
+
+
+@pytest.mark.parametrize(("count", "is_printed"), [(4, True), (5, False)])
+def test_a_large_pairwise_matrix_stays_in_its_file(cli, count, is_printed):
+    suite = {"platform": {"random_soc": {"pes": 2}}, "schedulers": HEURISTICS[:count], "seeds": 2}
+    suite["workload"] = {"apps": [{"random_dag": {"tasks": 5, "seed": "run"}}]}
+    Path("suite.yaml").write_text(yaml.safe_dump(suite))
+    printed = cli("run", "suite.yaml", "--out", "out", "--workers", 1).out
+    assert ("Better / equal / worse" in printed, "out/pairwise.md" in printed) == (
+        is_printed,
+        not is_printed,
+    )
+    assert "vs round_robin" in Path("out/pairwise.md").read_text()

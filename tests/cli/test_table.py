@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from soc_sim import InputError
 from tests.studies import GAP, study, workload
 
 REPLAN = "schedulers.heft.replan"
@@ -82,3 +83,15 @@ def test_pdflatex_sets_it_within_the_text(results, tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "p.tex"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     assert b"Overfull" not in (tmp_path / "p.log").read_bytes()
+
+
+def test_worst_names_the_runs_behind_a_loss(results):
+    lost = results.worst("met", versus="a, b", n=3)
+    means = results.summary.set_index("run")["mean_jet"]
+    ratios = means.filter(like="met-").to_numpy() / means.filter(regex="a.+b").to_numpy()
+    assert list(lost["loss"]) == pytest.approx(sorted(ratios - 1, reverse=True)[:3])
+    assert list(lost["value"]) == list(means[lost["run"]])
+    assert results.run(lost["versus_run"][0]).summary[GAP] == lost[GAP][0]
+    for arguments, message in [(("met", "met"), "itself"), (("met", "heft", -1), "above 0")]:
+        with pytest.raises(InputError, match=message):
+            results.worst(*arguments)

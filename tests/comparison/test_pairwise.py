@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
+import pytest
 
-from soc_sim.comparison.pairwise import pairwise, pairwise_table
+from soc_sim.comparison.pairwise import losses, pairwise, pairwise_table
 
 
 def runs(metric, **results):
@@ -36,3 +37,16 @@ def test_each_sweep_point_has_its_own_counts_which_a_table_can_add_up():
 
 def test_one_scheduler_has_no_pairs():
     assert pairwise(runs("slr", a=[1, 2]), ["ccr"], [], "slr").empty
+
+
+@pytest.mark.parametrize(
+    ("metric", "seeds", "shares"),
+    [("makespan", [4, 1, 0], [np.inf, 0.5, 0.1]), ("speedup", [2], [0.25])],
+)
+def test_losses_go_by_their_share_and_leave_out_wins_ties_and_failures(metric, seeds, shares):
+    values = {"mine": [110, 3, 6, 7, 1, np.nan], "rival": [100, 2, 8, 7, 0, 1]}
+    rows = [(k, n, v, f"{k}{n}") for k, own in values.items() for n, v in enumerate(own)]
+    runs = pd.DataFrame(rows[::-1], columns=["scheduler", "seed", metric, "run"])
+    lost = losses(runs, [], metric, "mine", "rival")
+    assert (list(lost["seed"]), list(lost["loss"])) == (seeds, pytest.approx(shares))
+    assert list(lost["versus_run"]) == [f"rival{seed}" for seed in seeds]

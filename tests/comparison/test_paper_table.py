@@ -122,7 +122,7 @@ def test_other_settings_are_averaged_with_the_seed_as_the_unit(swept):
     )
     assert table.laid_out().notes[:2] == [
         "Means over 2 values of CCR and 4 seeds, with 95% confidence intervals.",
-        "What is averaged differs up to 4-fold, so the largest values weigh most.",
+        "Averaged values differ up to 4-fold; the largest weigh most.",
     ]
 
 

@@ -252,3 +252,13 @@ def test_a_damaged_file_imports_whole_or_not_at_all(name, examples):
                 assert [w for w in warnings if name != "amalthea" or "so late" not in w] == []
 
     check()
+
+
+def test_many_files_are_summed_up(cli):
+    for number in range(25):
+        edges = "a -> b; b -> c" if number else "a -> b"
+        Path(f"g{number}.dot").write_text(f"digraph g{number} {{ node [weight=1]; {edges} }}")
+    printed = cli("import", *(f"g{number}.dot" for number in range(25)), "--out", "out")
+    assert "25 applications of 2 to 3 tasks and 1 to 2 edges: g0, g1, g2 and 22 more" in printed.out
+    assert f"Wrote {len(list(Path('out').rglob('*.yaml')))} files in out" in printed.out
+    assert "g24" not in printed.out

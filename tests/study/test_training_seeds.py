@@ -6,6 +6,9 @@ import pytest
 
 import soc_sim
 from soc_sim.comparison.statistics import compare
+from soc_sim.comparison.tables import comparison_table, figures_table, with_trainings
+from soc_sim.plots.charts.curves import curves_of
+from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.drawing import usual_figures
 from tests.builders import poisson
 
@@ -47,3 +50,24 @@ def test_each_training_runs_on_every_seed(tmp_path):
     assert len(list((tmp_path / "out" / "training").iterdir())) == 3
     assert "figures/mean_jet.png" in dict(usual_figures(results))
     assert soc_sim.load_results(tmp_path / "out").run(runs.run.iloc[-1]).check() == []
+
+
+@pytest.mark.parametrize("baseline", ["good", "tuned"])
+def test_more_trainings_neither_rank_first_nor_make_the_others_lack_runs(baseline):
+    rows = [("good", np.nan, seed, 10.0 + seed) for seed in range(3)]
+    rows += [("frail", np.nan, seed, value) for seed, value in enumerate([1, 2, np.nan])]
+    rows += [("tuned", n, seed, 20.0 + seed + n) for n in range(2) for seed in range(3)]
+    runs = pd.DataFrame(rows, columns=["scheduler", "training_seed", "seed", "makespan"])
+    runs = runs.assign(status="ok", time_unit="us", overloaded=False)
+    comparison = with_trainings(compare(runs, [], baseline), runs)
+    for table in (
+        comparison_table(comparison, runs, [], ["makespan"]),
+        figures_table("", comparison, [], ["makespan"], "us"),
+    ):
+        marked = [(row[0], row[1].partition("(")[2]) for row in table.rows]
+        assert marked == [("good", ""), ("tuned", ""), ("frail", "n=2)")]
+    assert curves_of(StudyRuns(runs, []), "makespan", None, 9).categories == [
+        "good",
+        "tuned",
+        "frail",
+    ]

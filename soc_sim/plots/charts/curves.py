@@ -10,15 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from soc_sim.comparison.runs import mixes_engines, with_app_metrics
+from soc_sim.comparison.runs import mixes_engines, require_one_engine, trainings, with_app_metrics
 from soc_sim.comparison.settings import swept_path
-from soc_sim.comparison.statistics import WALL_CLOCK, denoised, method
+from soc_sim.comparison.statistics import WALL_CLOCK, compare_one, denoised, method, scale_notes
 from soc_sim.comparison.tables import estimate_notes
-from soc_sim.errors import InputError, some
+from soc_sim.errors import InputError, counted, some
 from soc_sim.plots.charts.panels import (
     OVERLOADED,
     Legend,
     PanelSize,
+    is_narrow,
     name_columns,
     name_rows,
     padded,
@@ -30,10 +31,11 @@ from soc_sim.plots.charts.panels import (
     scale_axis,
     scheduler_legend,
     scheduler_style,
+    widest_tick,
     within,
 )
 from soc_sim.plots.charts.study_runs import Group, StudyRuns, needs_log_axis, spread
-from soc_sim.plots.style import ALARM, INK, TEXT_SIZE, Size, font
+from soc_sim.plots.style import ALARM, INK, TEXT_SIZE, NoRoom, Size, font, text_width
 from soc_sim.results.metrics import OverRuns
 from soc_sim.results.wording import all_of, number
 from soc_sim.study.stored.folder import ResultsFolder
@@ -81,7 +83,7 @@ def with_app_metric(results: ResultsFolder, runs: StudyRuns, app: str, metric: s
     summary = with_app_metrics(runs.summary, results.apps, [name])
     if summary[name].isna().all():
         raise InputError(f"no run has a value for {metric} of {app}")
-    return StudyRuns(summary, list(runs.short_names), runs.pool)
+    return runs.but(summary=summary)
 
 
 def by_arrival_rate(results: ResultsFolder, runs: StudyRuns) -> StudyRuns:
@@ -96,8 +98,8 @@ def by_arrival_rate(results: ResultsFolder, runs: StudyRuns) -> StudyRuns:
     first = finished.groupby(list(results.swept), sort=False)["run"].transform("first")
     rates = first.map({run: _arrival_rate(results, run) for run in first.unique()})
     summary = runs.summary.assign(**{gap: rates}).rename(columns={gap: RATE_PATH})
-    swept = [RATE_PATH if path == gap else path for path in results.swept]
-    return StudyRuns(summary, swept, runs.pool.without(gap))
+    swept = [RATE_PATH if path == gap else path for path in runs.short_names]
+    return runs.but(summary=summary, swept=swept, pool=runs.pool.without(gap))
 
 
 def _arrival_rate(results: ResultsFolder, run: str) -> float:
@@ -105,13 +107,19 @@ def _arrival_rate(results: ResultsFolder, run: str) -> float:
     return denoised(results.run_tables(run).scenario.workload.arrival_rate)
 
 
-def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> Curves:
-    """Swept paths other than `x` get panels."""
+def curves_of(
+    runs: StudyRuns, metric: str, x: str | None, most_points: int, baseline: str | None = None
+) -> Curves:
+    """Swept paths other than `x` get panels. With a baseline, the figures are differences."""
     path = _swept_path(runs, x)
     runs = runs.apart_by(path)
     finished, table = runs.finished, figures_of(runs, metric)
+    label, pairing = runs.describe(metric).label(runs.time_unit), list[str]()
+    if baseline is not None:
+        table, pairing = _differences(runs, table, metric, baseline)
+        label = f"{runs.describe(metric).title} vs {baseline} (%)"
     if path is None and not _engine_notes(finished, metric):
-        table = _best_first(table, runs.describe(metric).sign)
+        table = _best_first(table, runs.describe(metric).sign, trainings(runs.summary))
 
     axis = path or "scheduler"
     others = [other for other in runs.swept if other != path]
@@ -136,15 +144,17 @@ def curves_of(runs: StudyRuns, metric: str, x: str | None, most_points: int) -> 
     names = runs.settings.value_names(path) if path else {name: name for name in shown}
     drawn = pd.concat([panel.rows for panel in panels])
     return Curves(
-        label=runs.describe(metric).label(runs.time_unit),
+        label=label,
         x_label=x_label,
         categories=[] if numeric else [names[value] for value in shown],
         panels=panels,
         log_x=numeric and _is_geometric(pd.Series(shown, dtype=float)),
-        log_metric=needs_log_axis(drawn["mean"]),
-        possible=runs.possible(metric),
+        log_metric=baseline is None and needs_log_axis(drawn["mean"]),
+        possible=runs.possible(metric) if baseline is None else (-np.inf, np.inf),
         notes=[
             *method_notes(runs, drawn, metric),
+            *pairing,
+            *scale_notes(finished, runs.swept, metric, runs.pool),
             *notes,
             *_engine_notes(finished, metric),
             *runs.left_out,
@@ -158,9 +168,32 @@ def figures_of(runs: StudyRuns, metric: str) -> pd.DataFrame:
     return table[table["seeds"] > 0]
 
 
-def _best_first(table: pd.DataFrame, sign: int) -> pd.DataFrame:
+def _differences(
+    runs: StudyRuns, table: pd.DataFrame, metric: str, baseline: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """`figures_of` as paired differences in percent, and notes on them."""
+    keys, finished = [*runs.swept, "scheduler"], runs.summary[runs.summary["status"] == "ok"]
+    require_one_engine(finished, metric)
+    paired = compare_one(finished, runs.swept, metric, baseline, runs.pool)
+    paired.loc[(paired["scheduler"] == baseline) & (paired["mean"].abs() > 0), "percent"] = 0
+    every = table.merge(paired[[*keys, "percent", "percent_ci95"]], on=keys)
+    known = every[every["percent"].notna()]
+    if known.empty:
+        problem = f"{baseline} has no {metric} other than 0, so there are no percentages of it"
+        raise InputError(f"{problem}; choose another baseline, or none")
+    mean, ci95 = known["percent"], known["percent_ci95"]
+    notes = ["Differences are paired."]
+    if runs.describe(metric).over_runs is OverRuns.WORST and ci95.any():
+        notes = ["Differences are paired, with 95% confidence intervals."]
+    if lacking := len(every) - len(known):
+        notes.append(f"Left out: {counted(lacking, 'figure')} where {baseline} has 0 or none.")
+    return known.assign(mean=mean, ci95=ci95, low=mean - ci95, high=mean + ci95), notes
+
+
+def _best_first(table: pd.DataFrame, sign: int, trained: pd.Series) -> pd.DataFrame:
     """As in the tables, a mean that lacks some runs may flatter, so it comes after."""
-    ranked = table.assign(score=sign * table["mean"], runs=table.get("runs", table["seeds"]))
+    runs = table.get("runs", table["seeds"]) / table["scheduler"].map(trained)
+    ranked = table.assign(score=sign * table["mean"], runs=runs)
     return table.loc[ranked.sort_values(["runs", "score"], ascending=[False, True]).index]
 
 
@@ -230,15 +263,26 @@ def _seeds_note(runs: StudyRuns, table: pd.DataFrame, metric: str) -> str:
 
 
 def metric_figure(
-    runs: StudyRuns, metric: str, x: str | None = None, size: Size | None = None
+    runs: StudyRuns,
+    metric: str,
+    x: str | None = None,
+    size: Size | None = None,
+    baseline: str | None = None,
 ) -> Figure:
-    runs = runs.best_on(metric)
-    curves = curves_of(runs, metric, x, _MOST_DRAWN)
+    runs = runs.but(ranked_by=metric)
+    curves = curves_of(runs, metric, x, _MOST_DRAWN, baseline)
     drawn = pd.concat([panel.rows for panel in curves.panels])
     key: Legend = (
         [("overloaded", Line2D([], [], **OVERLOADED))] if drawn["overloaded"].any() else []
     )
-    return (_against_sweep if curves.x_label else _by_scheduler)(runs, curves, drawn, key, size)
+    draw = _against_sweep if curves.x_label else _by_scheduler
+    try:
+        return draw(runs, curves, drawn, key, size)
+    except NoRoom as error:
+        if len(curves.panels) == 1:
+            raise
+        others = [runs.short_names[path] for path in runs.swept if path != _swept_path(runs, x)]
+        raise InputError(f"{error}, or average over them with --pool {','.join(others)}") from None
 
 
 def _by_scheduler(
@@ -276,8 +320,18 @@ def _against_sweep(
     floors = [panel.rows["mean"].min() for panel in curves.panels]
     # On one scale, panels at very different levels would each show only a flat line.
     own_scales = bool(max(floors) > _FAR_APART * min(floors) > 0)
-    right = 0.55 if own_scales else PanelSize.right
-    layout = PanelSize(width, height, 0.8, right, below, most_columns=max(1, int(10 // width)))
+    scales = []
+    for _, rows in curves.panels:
+        log = needs_log_axis(rows["mean"]) if own_scales else curves.log_metric
+        scales.append((*_metric_limits(rows if own_scales else drawn, log, curves.possible), log))
+    x_scale = (*padded(drawn["x"].min(), drawn["x"].max(), curves.log_x), curves.log_x)
+    left, right = 0.8, 0.55 if own_scales else PanelSize.right
+    if is_narrow(size):
+        y_ticks = max(widest_tick(*scale) for scale in scales) + 0.1
+        # The last tick's label of one panel and the first of the next each jut out by half.
+        x_ticks = 0 if curves.categories or len(scales) == 1 else widest_tick(*x_scale, bins=3)
+        left, right = 0.26 + y_ticks, max(0.08, x_ticks, y_ticks * own_scales)
+    layout = PanelSize(width, height, left, right, below, most_columns=max(1, int(10 // width)))
     linestyle: Literal["", "-"] = "" if curves.categories else "-"
     figure, panels = panel_grid(
         [panel.title for panel in curves.panels],
@@ -287,9 +341,7 @@ def _against_sweep(
         [*curves.notes, "Each panel has its own scale."] if own_scales else curves.notes,
         size,
     )
-    for axes, (_, rows) in zip(panels, curves.panels, strict=True):
-        log = needs_log_axis(rows["mean"]) if own_scales else curves.log_metric
-        low, high = _metric_limits(rows if own_scales else drawn, log, curves.possible)
+    for axes, (_, rows), (low, high, log) in zip(panels, curves.panels, scales, strict=True):
         scale_axis(axes.yaxis, low, high, log)
         if own_scales:
             axes.tick_params(axis="y", labelleft=True)
@@ -298,9 +350,8 @@ def _against_sweep(
             for column in range(1, len(curves.categories), 2):
                 axes.axvspan(column - 0.5, column + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
         else:
-            ends = padded(drawn["x"].min(), drawn["x"].max(), curves.log_x)
-            scale_axis(axes.xaxis, *ends, curves.log_x)
-            if _make_ticks(values := drawn["x"].unique(), curves.log_x):
+            scale_axis(axes.xaxis, *x_scale)
+            if _make_ticks(values := drawn["x"].unique(), curves.log_x, panel_width(axes)):
                 axes.set_xticks(np.sort(values))
         for scheduler, line in rows.groupby("scheduler", sort=False):
             style = scheduler_style(runs, scheduler) | {"linestyle": linestyle}
@@ -330,12 +381,13 @@ def _ring(axes: Axes, x: Any, y: Any, small: bool = False) -> None:
         axes.plot(x, y, **style, gid="overloaded", clip_on=False)
 
 
-def _make_ticks(values: np.ndarray, log: bool) -> bool:
+def _make_ticks(values: np.ndarray, log: bool, width: float) -> bool:
     """Whether the values are few and round, and each has room for a label of its own."""
     if not 1 < len(values) <= 8 or any(float(f"{value:.5g}") != value for value in values):
         return False
     places = np.sort(np.log(values) if log else values)
-    return bool(np.diff(places).min() >= 0.12 * np.ptp(places))
+    label = max(text_width(f"{value:,.5g}", TEXT_SIZE) for value in values)
+    return bool(np.diff(places).min() >= max(0.12, 1.15 * label / width) * np.ptp(places))
 
 
 def _metric_limits(

@@ -5,9 +5,9 @@ which matplotlib's constrained layout knows only afterwards, and that layout is 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -44,10 +44,10 @@ _NAME_ROOM = 1.6
 _EDGE = 0.1
 _TITLE = 0.24
 _LINE = 0.17
-_NOTE_SIZE = 7
-_NOTE_LINE = 0.135
-_SWATCH = 0.5
 _SMALLEST_PANEL = 0.6
+_WIDEST_COLUMN = 4
+_MOST_LABEL_LINES = 3
+_STEPS = (1, 2, 5, 10)
 
 Legend = list[tuple[str, Artist]]
 
@@ -64,6 +64,52 @@ class PanelSize:
     most_columns: int = 3
 
 
+class _Type(NamedTuple):
+    """Font sizes in points, and the room that goes with them in inches."""
+
+    label: float
+    title: float
+    key: float
+    note: float
+    key_line: float
+    note_line: float
+    x_label: float
+    swatch: float
+    narrowest: float
+    key_spacing: Mapping[str, float]
+
+
+_USUAL = _Type(
+    label=9,
+    title=9,
+    key=TEXT_SIZE,
+    note=7,
+    key_line=_LINE,
+    note_line=0.135,
+    x_label=0.24,
+    swatch=0.5,
+    narrowest=_SMALLEST_PANEL,
+    key_spacing={},
+)
+_IN_A_COLUMN = _Type(
+    label=8,
+    title=7,
+    key=7,
+    note=6,
+    key_line=0.14,
+    note_line=0.11,
+    x_label=0.15,
+    swatch=0.27,
+    narrowest=0.5,
+    key_spacing={"handlelength": 1.5, "handletextpad": 0.35, "columnspacing": 0.9},
+)
+
+
+def is_narrow(size: Size | None) -> bool:
+    """Whether it is meant for one column of a paper, where text is set a point smaller."""
+    return size is not None and size[0] <= _WIDEST_COLUMN
+
+
 def panel_grid(
     titles: Sequence[str],
     layout: PanelSize,
@@ -74,59 +120,76 @@ def panel_grid(
 ) -> tuple[Figure, list[Axes]]:
     """Only the first column labels its y axis, so callers give all panels the same one.
 
-    With a `size`, the panels take the room that is left, and text keeps its own size.
+    With a `size`, the panels take the room that is left. Panels that are too small for an axis
+    label each share one.
     """
-    most_columns = layout.most_columns
+    most_columns, text = layout.most_columns, _IN_A_COLUMN if is_narrow(size) else _USUAL
     if size:
         check_size(size)
-        fitting = (size[0] - layout.left - _EDGE) // (_SMALLEST_PANEL + layout.right)
+        fitting = (size[0] - layout.left - _EDGE) // (text.narrowest + layout.right)
         most_columns = max(1, min(most_columns, int(fitting)))
     rows = math.ceil(len(titles) / most_columns)
     columns = math.ceil(len(titles) / rows)
-    if size:
-        layout = replace(layout, width=(size[0] - layout.left - _EDGE) / columns - layout.right)
-        require_room(layout.width, _SMALLEST_PANEL, "wider")
-    width = layout.left + columns * (layout.width + layout.right) + _EDGE
+    width = size[0] if size else layout.left + columns * (layout.width + layout.right) + _EDGE
     room = width - 2 * _EDGE
-    key_rows = legend_rows((label for label, _ in legend), room, _SWATCH)
-    lines = wrapped(" ".join(notes), _NOTE_SIZE, room)
+    key_rows = legend_rows((label for label, _ in legend), room, text.swatch, text.key)
+    lines = wrapped(" ".join(notes), text.note, room)
     title = _TITLE if any(titles) else 0.06
-    label_room = layout.width + (2 * min(layout.left, layout.right) if columns == 1 else 0)
-    title_room = layout.width + layout.right - _EDGE
-    top, foot = _EDGE + key_rows * _LINE, 0.24 + len(lines) * _NOTE_LINE + _EDGE
+    top, foot = _EDGE + key_rows * text.key_line, text.x_label + len(lines) * text.note_line + _EDGE
+    y_label, y_span = [literal(labels[1], 60)], 1
     if size:
+        require_room(width - layout.left - _EDGE - layout.right, text.narrowest, "wider")
         least = min(layout.height, _SMALLEST_PANEL)
         layout = replace(layout, height=(size[1] - top - foot) / rows - title - layout.below)
+        y_span = 1 if text_width(y_label[0], text.label) <= layout.height + layout.below else rows
+        y_room = y_span * (layout.height + layout.below) + (y_span - 1) * title
+        y_label = _on_lines(labels[1], text.label, max(y_room, _SMALLEST_PANEL))
+        left = layout.left + (len(y_label) - 1) * text.key_line
+        layout = replace(layout, left=left, width=(width - left - _EDGE) / columns - layout.right)
         require_room(layout.height, least, "taller")
+    x_span = 1 if text_width(literal(labels[0], 200), text.label) <= layout.width else columns
+    x_room = x_span * (layout.width + layout.right) + layout.right
+    if columns == 1:
+        x_room = layout.width + 2 * min(layout.left, layout.right)
+    title_room = layout.width + layout.right - _EDGE / 2
     pitch = title + layout.height + layout.below
     height = top + rows * pitch + foot
 
     figure = new_figure(*size or (width, height))
+    ink: dict[str, Any] = {"font": font(text.label), "color": INK, "va": "top"}
     panels = []
-    for index, text in enumerate(titles):
+    for index, name in enumerate(titles):
         row, column = divmod(index, columns)
         left = layout.left + column * (layout.width + layout.right)
         bottom = height - top - (row + 1) * pitch + layout.below
         box = (left / width, bottom / height, layout.width / width, layout.height / height)
         axes = figure.add_axes(box)
         _style(axes)
-        write_title(axes, fitted(text, 9, title_room), 9, "left")
-        if index + columns >= len(titles):
-            axes.set_xlabel(fitted(labels[0], 9, label_room), font=font(9), color=INK, va="top")
-            axes.xaxis.set_label_coords(0.5, -layout.below / layout.height)
-        if column == 0:
-            axes.set_ylabel(literal(labels[1], 60), font=font(9), color=INK, va="top")
-            axes.yaxis.set_label_coords((_EDGE - layout.left) / layout.width, 0.5)
-        else:
-            axes.tick_params(axis="y", labelleft=False)
+        write_title(axes, fitted(name, text.title, title_room), text.title, "left")
+        is_lowest = index + columns >= len(titles)
+        if is_lowest and (x_span == 1 or (row, column) == (rows - 1, 0)):
+            axes.set_xlabel(fitted(labels[0], text.label, x_room), **ink)
+            across = (x_span - 1) * (layout.width + layout.right) / layout.width
+            axes.xaxis.set_label_coords(0.5 + across / 2, -layout.below / layout.height)
+        if column == 0 and row % y_span == 0:
+            axes.set_ylabel("\n".join(y_label), **ink)
+            down = (y_span - 1) * pitch / layout.height
+            axes.yaxis.set_label_coords((_EDGE - layout.left) / layout.width, 0.5 - down / 2)
+        axes.tick_params(axis="y", labelleft=column == 0)
         panels.append(axes)
     if legend:
-        add_legend(
-            figure, legend, key_rows, loc="upper center", bbox_to_anchor=(0.5, 1 - _EDGE / height)
-        )
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 1 - _EDGE / height)}
+        add_legend(figure, legend, key_rows, prop=font(text.key), **place, **text.key_spacing)
     footer = figure.text(_EDGE / width, _EDGE / height, "\n".join(lines), gid="notes")
-    footer.set(font=font(_NOTE_SIZE), color=MUTED, va="bottom", linespacing=1.35)
+    footer.set(font=font(text.note), color=MUTED, va="bottom", linespacing=1.35)
     return figure, panels
+
+
+def _on_lines(label: str, size: float, room: float) -> list[str]:
+    if text_width(line := literal(label, 200), size) <= room:
+        return [line]
+    lines = wrapped(label, size, room)
+    return lines if len(lines) <= _MOST_LABEL_LINES else [fitted(label, size, room)]
 
 
 def panel_width(axes: Axes) -> float:
@@ -163,7 +226,7 @@ def scale_axis(axis: Axis, low: float, high: float, log: bool) -> None:
         axis.set_major_locator(LogLocator(subs=subs, numticks=8))
         axis.set_minor_locator(NullLocator())
     else:
-        axis.set_major_locator(MaxNLocator(max(2, min(6, int(fit))), steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(max(2, min(6, int(fit))), steps=_STEPS))
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
     axis.grid(True, color=GRID, linewidth=0.5)
 
@@ -197,6 +260,15 @@ def name_columns(axes: Axes, names: Sequence[str], width: float) -> None:
         axes.set_xticks(places, labels, rotation=90)
     axes.set_xlim(-0.5, len(names) - 0.5)
     axes.tick_params(axis="x", length=0)
+
+
+def widest_tick(low: float, high: float, log: bool, bins: int = 6) -> float:
+    """Of the labels that `scale_axis` may give."""
+    ticks = (LogLocator(subs=(1, 2, 5)) if log else MaxNLocator(bins, steps=_STEPS)).tick_values(
+        low, high
+    )
+    shown = (tick for tick in ticks if low <= tick <= high)
+    return max((text_width(_tick(tick), TEXT_SIZE) for tick in shown), default=0)
 
 
 def room_beside(names: Sequence[str]) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,8 @@ class Group(NamedTuple):
 
 class StudyRuns:
     """`summary` has the columns of summary.csv. If there are more schedulers than colours, those
-    that do best on the metric `ranked_by` are kept, by default on the JET or the cost."""
+    that do best on the metric `ranked_by` are kept, by default on the JET or the cost.
+    `labels` gives the order of colours, where the summary has only some of a study's schedulers."""
 
     def __init__(
         self,
@@ -33,6 +34,7 @@ class StudyRuns:
         swept: Sequence[str],
         pool: Pool | None = None,
         ranked_by: str | None = None,
+        labels: Sequence[str] | None = None,
     ) -> None:
         self.summary = summary
         self.kind = CLUSTERS if is_on_clusters(summary) else PES
@@ -42,14 +44,14 @@ class StudyRuns:
         self.short_names = short_names(swept)
         self.time_unit = time_unit(summary)
         # Failed schedulers keep their turn, so that mending one does not recolour the others.
-        labels = list(summary["scheduler"].unique())
-        self.colours, self.markers = colours(labels), markers(labels)
+        present = list(summary["scheduler"].unique())
+        self.colours, self.markers = colours(labels or present), markers(labels or present)
         finished = summary[summary["status"] == "ok"]
         working = list(finished["scheduler"].unique())
         usual = "cost" if self.kind is CLUSTERS else "mean_jet"
         self._ranked_by = ranked_by if ranked_by and ranked_by in summary else usual
         kept = set(self._best(finished) if len(working) > len(PALETTE) else working)
-        self.schedulers = [label for label in labels if label in kept]
+        self.schedulers = [label for label in present if label in kept]
         self.finished = finished[finished["scheduler"].isin(self.schedulers)]
         self.failure_notes = [
             f"Left out: {count:,} of {len(summary):,} runs, which {why}."
@@ -83,14 +85,13 @@ class StudyRuns:
 
     def apart_by(self, path: str | None) -> "StudyRuns":
         """With that path no longer pooled."""
-        if path not in self.pool.paths:
-            return self
-        return StudyRuns(
-            self.summary, list(self.short_names), self.pool.without(path), self._ranked_by
-        )
+        return self.but(pool=self.pool.without(path)) if path in self.pool.paths else self
 
-    def best_on(self, metric: str) -> "StudyRuns":
-        return StudyRuns(self.summary, list(self.short_names), self.pool, metric)
+    def but(self, **changes: Any) -> "StudyRuns":
+        """With other arguments, and each scheduler in the same colour."""
+        same: dict[str, Any] = {"summary": self.summary, "swept": list(self.short_names)}
+        same |= {"pool": self.pool, "ranked_by": self._ranked_by, "labels": list(self.colours)}
+        return StudyRuns(**same | changes)
 
     def describe(self, metric: str) -> Metric:
         """In the words of this study's kind of platform."""

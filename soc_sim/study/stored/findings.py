@@ -16,6 +16,7 @@ from soc_sim.comparison.tables import (
     estimate_notes,
     figures_table,
     pause_notes,
+    with_trainings,
 )
 from soc_sim.formats.experiment import Point
 from soc_sim.formats.overrides import entry_name
@@ -51,6 +52,7 @@ def each_table(
 ) -> Iterator[Table]:
     """The main table first, then the details, from the results' `compare()`."""
     swept, unit = results.pool.others(results.swept), time_unit(results.summary)
+    comparison = with_trainings(comparison, results.summary)
     if not comparison.empty and (sizing := sizing_of(results)):
         designs = designs_table(
             results.designs,
@@ -77,6 +79,7 @@ def each_table(
     yield tails
     if apps > 1 and not too_long:
         by_app, keys = results.compare(by_app=True) if by_app is None else by_app, [*swept, "app"]
+        by_app = with_trainings(by_app, results.summary)
         metrics = [name for name in _FOR_EACH_APP if (by_app["metric"] == name).any()]
         if metrics:
             yield figures_table("Each application", by_app, keys, metrics, unit)
