@@ -6,13 +6,15 @@ A count of scenarios, and then of processes, may follow the command.
 import random
 import sys
 from multiprocessing import Pool
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.common import Scorecard
 from benchmarks.random_rules import random_rule
-from benchmarks.scenarios import random_system, with_costs, with_real_time
+from benchmarks.scenarios import random_system, with_costs, with_job_graphs, with_real_time
 from soc_sim.api import scenario_of
+from soc_sim.model import arrivals
 from soc_sim.model.overhead import BlindOverhead, Overhead
 from soc_sim.schedulers.heuristics import heft, ready_rules
 from soc_sim.schedulers.heuristics.edf import GlobalEdf
@@ -42,6 +44,7 @@ def differences(
     drawn_rule: int | None = None,
     real_time: bool = False,
     costs: bool = False,
+    graphs: bool = False,
 ) -> list[str]:
     """The tables and columns in which the engines differ, on the scenario with that number.
 
@@ -55,7 +58,7 @@ def differences(
         system[0]["interconnect"]["model"] = "shared"
     if costs and rng.random() < 0.7:
         system = with_costs(rng, system, mesh="model" not in system[0]["interconnect"])
-    scenario = scenario_of(*system)
+    scenario = scenario_of(*with_job_graphs(rng, system) if graphs else system)
     rules = PREEMPTING if real_time else RULES
     name = list(rules)[number % len(rules)]
     overhead = rng.choice([None, None, Overhead(decision=0.2, task=0.1), Overhead(decision=1)])
@@ -67,9 +70,17 @@ def differences(
     for engine in ("simpy", "compiled"):
         scheduler = rule(**options)
         scheduler.parameters = parameters
-        run = measure(
-            scenario, scheduler, number, trace=True, label=name, overhead=overhead, engine=engine
-        )
+        # Small blocks of graphs make the compiled engine hand jobs over in mid-run.
+        with patch.object(arrivals, "TASKS_IN_A_BLOCK", rng.choice([1, 20, 2**15])):
+            run = measure(
+                scenario,
+                scheduler,
+                number,
+                trace=True,
+                label=name,
+                overhead=overhead,
+                engine=engine,
+            )
         cells = {(t, c): v for t, columns in run.tables.items() for c, v in columns.items()}
         for table, rows in {"summary": [run.summary], **run.details}.items():
             cells |= {
@@ -93,10 +104,14 @@ def agree(ours: np.ndarray, theirs: np.ndarray, column: str, crowded: bool) -> b
 
 
 def differences_in_turn(number: int) -> list[str]:
-    """Every other batch of 200 scenarios has four random rules. Some have real time, some costs."""
+    """Every other batch of 200 scenarios has four random rules. The features take turns."""
     drawn_rule = number // 50 if number // 200 % 2 else None
     return differences(
-        number, drawn_rule=drawn_rule, real_time=number % 3 == 0, costs=number % 7 < 3
+        number,
+        drawn_rule=drawn_rule,
+        real_time=number % 3 == 0,
+        costs=number % 7 < 3,
+        graphs=number % 11 < 3,
     )
 
 

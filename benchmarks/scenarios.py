@@ -196,3 +196,25 @@ def with_costs(rng: random.Random, system: System, mesh: bool = True) -> System:
         at = rng.choice([{}, {}, {"a.0": [1, 1]}, {"a.0": [0, 0], "a.1": [0, 0]}])
         platform["interconnect"]["mesh"] = {"columns": rng.randint(2, 4), "at": at}
     return platform, workload
+
+
+def with_job_graphs(rng: random.Random, system: System) -> System:
+    """A chip system in which jobs draw graphs, or costs, of their own. Apply it last."""
+    platform, workload = system
+    steps = [step for chain in workload.get("chains", {}).values() for step in chain["path"]]
+    for entry in workload["apps"]:
+        app, how = entry["app"], rng.random()
+        if how < 0.5 and not any(step.startswith(f"{app['name']}.") for step in steps):
+            families = ["random_dag", "random_dag", "fft", "gaussian_elimination", "fork_join"]
+            keys = {"family": rng.choice(families), "tasks": {"from": 1, "to": rng.choice([4, 18])}}
+            keys |= {"ccr": rng.choice([0, 1, 5]), "mean_time": 1, "seed": "job"}
+            entry["app"] = {"generated": keys, "name": app["name"], "deadline": app["deadline"]}
+            if isinstance(entry.get("affinity"), dict):
+                entry["affinity"] = {"random_dag": {"t1": ["a.0"]}}.get(keys["family"], ["a"])
+                keys["tasks"]["to"] = 18
+        elif how < 0.9:
+            has_spreads = "'min'" in str(app) or "'samples'" in str(app)
+            entry |= {"ccr": 2, "seed": "job"} | ({} if has_spreads else {"heterogeneity": 1})
+        if rng.random() < 0.4:
+            entry["deadline"] = {"critical_path": 2}
+    return platform, workload

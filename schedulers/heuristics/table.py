@@ -49,6 +49,9 @@ class TableReplay(Reporting):
         self._tables: dict[str, list[_Placement]] = {}
 
     def check_fit(self, scenario: ChipScenario) -> None:
+        if scenario.has_job_graphs:
+            problem = "one table cannot serve jobs that each draw a graph under 'seed: job'"
+            raise InputError(f"{problem}; use a planner such as heft, or 'seed: run'")
         if self._file:
             self.prepare(scenario)
 

@@ -16,10 +16,10 @@ from soc_sim.api.outputs import run_study
 from soc_sim.api.results import Results, Run
 from soc_sim.engines.choice import choose_engine
 from soc_sim.errors import InputError, InputWarning, unknown
-from soc_sim.formats.experiment import Point, load_scenario
+from soc_sim.formats.experiment import Point
 from soc_sim.formats.input_warnings import IdleSettings, input_warnings
 from soc_sim.formats.references import References
-from soc_sim.formats.tree import Place, PlacedDict, from_python
+from soc_sim.formats.tree import Place, from_python
 from soc_sim.importers.networkx_graphs import from_networkx, to_networkx
 from soc_sim.model.chip.generated import APPLICATION_KEYS
 from soc_sim.model.fields import SEED_LIMIT
@@ -108,10 +108,11 @@ def simulate(
     """
     if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed < SEED_LIMIT:
         raise InputError(f"the seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
-    scenario = scenario_of(platform, workload, objective).for_seed(int(seed))
+    point, for_any_seed = _system(platform, workload, objective)
+    scenario = for_any_seed.for_seed(int(seed))
     with ExitStack() as stack:
         if isinstance(scheduler, str | Mapping | type) or not hasattr(scheduler, "decide"):
-            plugin = _plugin_for(scheduler, scenario)
+            plugin = _plugin_for(scheduler, point, scenario)
             idle = IdleSettings()
             idle.add_preemption(scenario, _ARGUMENTS, scenario.preempts and plugin.may_preempt)
             _warn([*plugin.warnings(scenario), *idle.messages], InputWarning)
@@ -152,28 +153,34 @@ def bundled_scheduler(name: str, **options: Any) -> Scheduler:
 def scenario_of(
     platform: FileOrMapping, workload: FileOrMapping, objective: object = None
 ) -> Scenario:
+    return _system(platform, workload, objective)[1]
+
+
+def _system(
+    platform: FileOrMapping, workload: FileOrMapping, objective: object
+) -> tuple[Point, Scenario]:
     if not isinstance(workload, Mapping) or workload.keys() & APPLICATION_KEYS:
         workload = {"apps": [workload]}
     given = from_python(
         {"platform": platform, "workload": workload, "objective": objective}, _ARGUMENTS
     )
     references = References()
-    tree: PlacedDict = references.inline("", given, _ARGUMENTS)
-    scenario = load_scenario(tree)
+    point = Point({}, references.inline("", given, _ARGUMENTS), references=references)
+    scenario, tree = point.scenario(), point.tree
     idle = IdleSettings()
     idle.add_settings(scenario, tree)
     found = [*references.warnings, *input_warnings(scenario, tree, {}), *idle.messages]
     _warn(found, InputWarning)
-    return scenario
+    return point, scenario
 
 
-def _plugin_for(scheduler: object, scenario: Scenario) -> Plugin:
+def _plugin_for(scheduler: object, point: Point, scenario: Scenario) -> Plugin:
     plugin = PluginLoader().load(from_python(scheduler, _ARGUMENTS), _ARGUMENTS)
     plugin.check_platform(scenario)
     power = IdleSettings()
     power.add_scheduler(scenario, _ARGUMENTS, plugin.may_set_frequency)
     _warn(power.messages, InputWarning)
-    plugin = Trainings([Point({}, PlacedDict(_ARGUMENTS))], lambda _: scenario).settle(plugin, 0)
+    plugin = Trainings([point], lambda _: scenario).settle(plugin, 0)
     plugin.check(scenario)
     return trained([plugin], 1, Watcher().training)[0] if plugin.training else plugin
 

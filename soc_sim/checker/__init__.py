@@ -86,7 +86,8 @@ def check_schedule(
     """One sentence for each violation, up to MAX_VIOLATIONS; none when the schedule is legal.
 
     `platform`, `workload` and `apps` are the models' JSON dumps; a shared interconnect needs
-    `transfers`. A malformed table (unknown names, missing times) is reported alone, since the
+    `transfers`. Further `apps` with a `job` are the graphs that those jobs drew for themselves.
+    A malformed table (unknown names, missing times) is reported alone, since the
     other rules would only echo it. Run and transfer times may be off by a `tick`. A chip
     with a governor, heat, leakage or a cap needs `domains` and `power`, pre-empted tasks need
     `pieces`, and traffic in a limited memory needs `memory`. A `summary` has its energy, power,

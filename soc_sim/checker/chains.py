@@ -71,7 +71,9 @@ class ChainRun:
     def step(self, name: str, communication: str) -> _Step:
         jobs, rows = self.jobs, self._rows
         app, task = self._app_and_task(name)
-        own = where(rows.app == app if task is None else rows.task == task)
+        own = where(rows.app == app)
+        if task is not None:
+            own = own[rows.task_name.look_up({task: 0})[own] == 0]
         # A job reads as its first task starts. Of a task's copies, the first to end counts.
         own = own[(rows.start if task is None else rows.finish)[own].argsort(kind="stable")]
         job, first = np.unique(rows.job[own], return_index=True)
@@ -91,15 +93,15 @@ class ChainRun:
         period = gap if is_periodic else 0.0
         return floor(period / self.tick * (1 + 2e-15)) if self.tick else period
 
-    def _app_and_task(self, step: str) -> tuple[int, int | None]:
+    def _app_and_task(self, step: str) -> tuple[int, str | None]:
         """The longest name of an application that fits, since names may hold dots."""
         work, name = self._work, step
         if step in work.app_index:
             return work.app_index[step], None
         while name := name.rpartition(".")[0]:
             app, task = work.app_index.get(name), step[len(name) + 1 :]
-            if app is not None and task in work.tasks_of_app[app]:
-                return app, work.tasks_of_app[app][task]
+            if app is not None and task in work.tasks_of_graph[app]:
+                return app, task
         raise ValueError(f"the step {step!r} names no application or task")
 
 

@@ -93,20 +93,24 @@ class ChipArrays:
 
 
 class Work:
-    """The tasks of all applications, numbered in one sequence."""
+    """The tasks of all applications, numbered in one sequence.
+
+    After the applications may come graphs that single jobs have in their place.
+    """
 
     def __init__(self, apps: Sequence[Mapping[str, Any]]) -> None:
-        by_name = {app["name"]: app for app in apps}
-        self.app_index = {name: index for index, name in enumerate(by_name)}
+        self.app_index = {app["name"]: n for n, app in enumerate(apps) if "job" not in app}
+        self._owners = pd.Index([app["job"] for app in apps[len(self.app_index) :]], dtype=int)
+        self._app_of_graph = np.array([self.app_index[app["name"]] for app in apps])
         self.task_names: list[str] = []
         self.kernels: list[str | None] = []
-        self.tasks_of_app: list[dict[str, int]] = []
+        self.tasks_of_graph: list[dict[str, int]] = []
         input_counts: list[int] = []
         parents: list[int] = []
         volumes: list[float] = []
-        for app in by_name.values():
+        for app in apps:
             numbers = {name: n for n, name in enumerate(app["tasks"], len(self.task_names))}
-            self.tasks_of_app.append(numbers)
+            self.tasks_of_graph.append(numbers)
             self.task_names.extend(numbers)
             for task in app["tasks"].values():
                 self.kernels.append(task["kernel"])
@@ -121,6 +125,12 @@ class Work:
         self.child: Ints = np.repeat(np.arange(len(input_counts)), self.input_count)
         self.volume: Floats = np.array(volumes, dtype=float)
 
+    def graphs_of(self, job_ids: Any, apps: Ints) -> Ints:
+        """Positions in `tasks_of_graph`. A job that names another application gets that one's."""
+        own = len(self.app_index) + self._owners.get_indexer(job_ids)
+        has_own = (own >= len(self.app_index)) & (self._app_of_graph[own] == apps)
+        return np.where(has_own, own, apps)
+
 
 class ChipRows(Executions):
     """The executions on PEs. `task` is a number from Work."""
@@ -129,7 +139,7 @@ class ChipRows(Executions):
 
     def __init__(self, table: pd.DataFrame, jobs: Jobs, work: Work, chip: ChipArrays) -> None:
         super().__init__(table, jobs, chip.pe_index)
-        self.task = task_numbers(self.app, self.task_name, work)
+        self.task = task_numbers(work.graphs_of(self.job_id, self.app), self.task_name, work)
         self.input_pe: Ints = self.pe
         """Where it begins. A pre-empted task may end on another PE, which `pe` is."""
         self.setup = optional_floats(table, "setup")
@@ -175,11 +185,13 @@ class Copies:
         return self._finder.find(job * self._task_count + task)
 
 
-def task_numbers(app: Ints, names: Names, work: Work) -> Ints:
+def task_numbers(graph: Ints, names: Names, work: Work) -> Ints:
     width = len(names.distinct)
-    codes, pairs = pd.factorize(app * width + names.codes)
+    codes, pairs = pd.factorize(graph * width + names.codes)
     found = [
-        UNKNOWN if index == UNKNOWN else work.tasks_of_app[index].get(names.distinct[name], UNKNOWN)
+        UNKNOWN
+        if index == UNKNOWN
+        else work.tasks_of_graph[index].get(names.distinct[name], UNKNOWN)
         for index, name in (divmod(pair, width) for pair in pairs.tolist())
     ]
     numbers: Ints = np.array(found, dtype=np.intp)[codes]
@@ -206,11 +218,12 @@ def check_job_costs(
 
 def check_completion(rows: ChipRows, jobs: Jobs, work: Work) -> Iterator[str]:
     copies = rows.copies
-    app_sizes = np.array([len(tasks) for tasks in work.tasks_of_app])
-    all_ran = np.bincount(copies.job, minlength=len(jobs.ids)) == app_sizes[jobs.app]
+    sizes = np.array([len(tasks) for tasks in work.tasks_of_graph])
+    graph = work.graphs_of(jobs.ids, jobs.app)
+    all_ran = np.bincount(copies.job, minlength=len(jobs.ids)) == sizes[graph]
     for job in where(jobs.completed & ~all_ran):
         ran = set(copies.task[copies.job == job].tolist())
-        for name, task in work.tasks_of_app[jobs.app[job]].items():
+        for name, task in work.tasks_of_graph[graph[job]].items():
             if task not in ran:
                 yield f"Job {jobs.ids[job]} is completed, but its task {name!r} never ran."
 

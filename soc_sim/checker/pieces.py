@@ -191,8 +191,9 @@ def check_affinity(
     pes = np.arange(len(chip.pe_names))
     allowed = [np.ones(len(pes), dtype=bool)]
     list_of_task = np.zeros(len(work.task_names), dtype=np.intp)
-    for entry, app, numbers in zip(entries, apps, work.tasks_of_app, strict=False):
-        for names, tasks in _bound_tasks(entry["affinity"], app, numbers, times, chip):
+    for app, numbers in zip(apps, work.tasks_of_graph, strict=True) if entries else ():
+        affinity = entries[work.app_index[app["name"]]]["affinity"]
+        for names, tasks in _bound_tasks(affinity, app, numbers, times, chip):
             list_of_task[tasks] = len(allowed)
             named = [pe for name in names for pe in chip.pes_named.get(name, ())]
             allowed.append(np.isin(pes, named))
@@ -212,7 +213,7 @@ def _bound_tasks(
         counts = app.get("counts", {})
         for task in affinity.keys() & counts.keys():
             yield affinity[task], np.array([numbers[f"{task}.{n}"] for n in range(counts[task])])
-        for task in affinity.keys() - counts.keys():
+        for task in affinity.keys() & numbers.keys() - counts.keys():
             yield affinity[task], np.array([numbers[task]])
     elif affinity:
         kinds = [name if name in chip.type_index else name.rpartition(".")[0] for name in affinity]

@@ -80,7 +80,7 @@ class RunTimes:
         kernel, spec = task["kernel"], self._platform["pes"][kind]
         if kernel in spec["kernels"]:
             return spec["kernels"][kernel], self._platform["time_unit"], 1
-        time = task["time"] if kernel is None else app["kernels"].get(kernel, {})
+        time = app["kernels"].get(kernel, {}) if task["time"] is None else task["time"]
         unit = app["time_unit"] or self._platform["time_unit"]
         if self._is_by_type(time):
             return (nan if time.get(kind) is None else time[kind]), unit, 1

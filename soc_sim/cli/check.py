@@ -111,9 +111,19 @@ def _describe_study(study: Study) -> None:
         print(f"{path}: {axis.outline()}")
     processes = " and ".join(dict.fromkeys(each.process for each in workload.processes))
     print(f"jobs: {processes} arrivals, {length}")
+    for each in (each for each in workload.processes if each.load):
+        print(
+            f"a load of {each.load:g} takes a gap of {each.usual_gap:g} {scenario.platform.time_unit}"
+        )
     print(scenario.platform.outline())
-    for app in scenario.apps[:_MOST_SHOWN] if isinstance(scenario, ChipScenario) else ():
-        print(_application(app))
+    if isinstance(scenario, ChipScenario):
+        for index, app in enumerate(scenario.apps[:_MOST_SHOWN]):
+            if drawer := scenario.drawers.get(index):
+                print(
+                    f"{app.name}: drawn for each job, {drawer.mean_size:.4g} tasks on average"
+                )
+            else:
+                print(_application(app))
 
 
 def _application(app: Application) -> str:

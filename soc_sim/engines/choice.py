@@ -14,7 +14,7 @@ from soc_sim.scheduling.interface import Scheduler
 from soc_sim.scheduling.rules.rule import Rule, reading_of, rule_on
 
 if TYPE_CHECKING:
-    from soc_sim.engines.compiled.simulation import Rerun
+    from soc_sim.engines.compiled.feeding import Rerun
 
 Engine = Literal["simpy", "compiled"]
 
@@ -97,7 +97,8 @@ def last_verdict(asked: str, scenario: Scenario, rule: Any, label: str) -> Verdi
         from soc_sim.engines.compiled.rules import CompiledRule, UncompilableError
 
         try:
-            CompiledRule(reading, cast(ChipScenario, scenario))
+            chip = cast(ChipScenario, scenario)
+            CompiledRule(reading, chip, chip.graphs)
         except UncompilableError as error:
             return _refused(asked, label, str(error))
         except Exception:

@@ -4,7 +4,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 from typing import Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ from soc_sim.errors import some, unknown
 from soc_sim.formats.axes import CASE, Axis, Change, ListedAxis, RangeAxis, Setting
 from soc_sim.formats.documents import load_platform
 from soc_sim.formats.overrides import entry_name, set_path
-from soc_sim.formats.references import References, with_suites_listed
+from soc_sim.formats.references import References, with_mixes_listed, with_suites_listed
 from soc_sim.formats.sweep_labels import lone_label, telling_labels
 from soc_sim.formats.tree import Place, PlacedDict, PlacedList
 from soc_sim.formats.validation import Revalidator, located
@@ -116,8 +117,19 @@ class Point:
     """One combination of swept values."""
 
     values: Mapping[str, Setting]
-    tree: PlacedDict
+    written: PlacedDict
     chips: ChipScenarios | None = None
+    references: References = field(default_factory=References)
+
+    @cached_property
+    def tree(self) -> PlacedDict:
+        return with_mixes_listed(self.written)
+
+    def changed(self, changes: Iterable[Change]) -> "Point":
+        tree = self.written
+        for path, value, place in sorted(changes, key=lambda change: change[0].count(".")):
+            tree = _applied(tree, (path, value, place), self.references)
+        return replace(self, written=tree, chips=None)
 
     def scenario(self) -> Scenario:
         return load_scenario(self.tree, self.chips)
@@ -150,7 +162,7 @@ class Experiment:
             elif path in sweep:
                 tree["sweep"] = tree["sweep"].clone()
                 del tree["sweep"][path]
-            tree = self._apply(tree, path, value, place)
+            tree = _applied(tree, (path, value, place), self._references)
         with located(tree, tree.place):
             self.settings = ExperimentSettings.model_validate(tree)
         self.tree: PlacedDict = tree
@@ -197,8 +209,10 @@ class Experiment:
             # The changes with which the point before began too are not made again.
             for done, (_, _, pick, change) in enumerate(steps, 1):
                 if done == len(applied) or applied[done][0] != pick:
-                    applied[done:] = [(pick, self._apply(applied[done - 1][1], *change))]
-            yield Point(labels, applied[len(steps)][1], chips)
+                    applied[done:] = [
+                        (pick, _applied(applied[done - 1][1], change, self._references))
+                    ]
+            yield Point(labels, applied[len(steps)][1], chips, self._references)
 
     def indices_of(self, values: Mapping[Any, Any]) -> Indices:
         return tuple(axis.index(values[name]) for name, axis in self.axes.items())
@@ -254,14 +268,6 @@ class Experiment:
             if self.settings.sizing:
                 raise place.error("'sizing' judges each sweep point by itself; remove 'pool'")
 
-    def _apply(self, tree: PlacedDict, path: str, value: Any, place: Place) -> PlacedDict:
-        """The branches that the path does not touch stay the same objects."""
-        changed = set_path(tree, path, value, place)
-        for key, branch in changed.items():
-            if key and branch is not tree.get(key):
-                changed[key] = self._references.inline(key, branch, changed.places[key])
-        return changed
-
     def _axis(self, path: str) -> Axis:
         values, place = self.tree["sweep"][path], self.tree["sweep"].places[path]
         if path == CASE:
@@ -302,6 +308,15 @@ class Experiment:
     def _change(self, path: str, value: Any, place: Place) -> Change:
         _require_sweepable(path, place)
         return path, self._references.at_path(path, value, place), place
+
+
+def _applied(tree: PlacedDict, change: Change, references: References) -> PlacedDict:
+    """The branches that the path does not touch stay the same objects."""
+    changed = set_path(tree, *change)
+    for key, branch in changed.items():
+        if key and branch is not tree.get(key):
+            changed[key] = references.inline(key, branch, changed.places[key])
+    return changed
 
 
 def _require_sweepable(path: str, place: Place) -> None:

@@ -1,13 +1,16 @@
-"""Warnings about pre-emption, affinity, run times, set-up, traffic and a mesh that do nothing."""
+"""Warnings about a chip's settings that do nothing, apart from those of power."""
 
 from collections.abc import Iterator, Mapping
 from itertools import compress
 from math import inf
+from typing import cast
 
 import numpy as np
 
 from soc_sim.errors import some, unknown
+from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.binding import has_spread
+from soc_sim.model.chip.generated import LayerKeys
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import KeyPath
 
@@ -52,6 +55,22 @@ def _absent_pes(scenario: ChipScenario, index: int) -> Iterator[Setting]:
         is_there = entry in scenario.resource_names or entry in scenario.resource_types
         warning = f"the platform has no {entry!r}, so the affinity goes without it"
         yield ("workload", "apps", index, "affinity"), is_there, warning
+
+
+def drawing_settings(scenario: ChipScenario) -> Iterator[Setting]:
+    families = {"stages": "fork_join", **dict.fromkeys(LayerKeys.model_fields, "random_dag")}
+    for index, entry in enumerate(scenario.workload.apps):
+        path = ("workload", "apps", index)
+        if entry.generated and (keys := entry.generated.generated):
+            for key in sorted(keys.model_fields_set & families.keys()):
+                warning = f"{key!r} has no effect without 'family: {families[key]}'"
+                yield (*path, "app", "generated", key), keys.family == families[key], warning
+        elif not entry.generated and entry.seed is not None:
+            written = cast(Application, entry.app).tasks.values()
+            has_volumes = any(any(task.parents.values()) for task in written)
+            warning = "'seed' has no effect, since 'ccr' only scales this application's volumes"
+            draws = bool(entry.heterogeneity or (entry.ccr and not has_volumes))
+            yield (*path, "seed"), draws, f"{warning}; give it a 'heterogeneity'"
 
 
 def cost_settings(scenario: ChipScenario) -> Iterator[Setting]:

@@ -1,7 +1,7 @@
 """Warnings about input that is valid, but probably not what was meant."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import chain
 from math import inf, log
 from typing import NamedTuple
@@ -9,16 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from soc_sim.errors import nearest, some
-from soc_sim.formats.idle_settings import cost_settings, real_time_settings
+from soc_sim.formats.idle_settings import cost_settings, drawing_settings, real_time_settings
 from soc_sim.formats.late_times import late_times
 from soc_sim.formats.phases import unseen_phases
 from soc_sim.formats.tree import PlacedDict, locate
 from soc_sim.model.chip.application import Application
-from soc_sim.model.chip.generated import Family, GeneratedApplication
+from soc_sim.model.chip.generated import bandwidth_of
 from soc_sim.model.chip.pe_type import PEType
 from soc_sim.model.chip.platform import Platform
 from soc_sim.model.chip.power import Ondemand, Thermal
 from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.model.chip.workload import RelativeDeadline
 from soc_sim.model.cloud.scenario import CloudScenario
 from soc_sim.model.cloud.workload import arrival_time
 from soc_sim.model.fields import KeyPath
@@ -31,7 +32,7 @@ _TOO_SLOW = 10
 _TOO_MANY_SWITCHES = 1e7
 
 WarningAt = tuple[KeyPath, str]
-Bandwidths = dict[Family, float]
+Bandwidths = dict[Hashable, float]
 
 
 def input_warnings(scenario: Scenario, tree: PlacedDict, bandwidths: Bandwidths) -> list[str]:
@@ -41,7 +42,7 @@ def input_warnings(scenario: Scenario, tree: PlacedDict, bandwidths: Bandwidths)
         if "time_unit" not in tree["platform"]:
             found += _unstated_unit(scenario)
         if tree.get("sizing"):
-            found += unseen_phases(scenario.workload)
+            found += [*unseen_phases(scenario.workload), *_moving_targets(scenario)]
         for index, app in enumerate(scenario.apps):
             prefix = ("workload", "apps", index, "app")
             found += [((*prefix, *path), text) for path, text in _misspelt_types(app, scenario)]
@@ -97,7 +98,8 @@ def _in_the_platforms_unit(scenario: ChipScenario) -> list[str]:
         "the memory's bandwidth": scenario.has_traffic,
         "ondemand's period": any(kind.ondemand and kind.ondemand.period for kind in kinds),
         "the thermal step": platform.thermal and platform.thermal.step,
-        "the workload's times": workload.written_times or any(e.deadline for e in workload.apps),
+        "the workload's times": workload.written_times
+        or any(isinstance(e.deadline, float) for e in workload.apps),
         **{f"the times of {app.name!r}": not app.time_unit for app in scenario.apps},
     }
     return [name for name, is_used in in_use.items() if is_used]
@@ -165,7 +167,9 @@ def _workload(scenario: ChipScenario, bandwidths: Bandwidths) -> Iterator[Warnin
     streams = workload.arrival_rate or len(workload.apps) > 1
     if streams and not (workload.jobs or workload.duration or workload.finite_jobs):
         yield ("workload",), "only one job will arrive; give 'jobs' or 'duration' for more"
-    for key in ("gap", "mean_gap", "rate") if all(s.arrivals for s in workload.sources) else ():
+    for key in (
+        ("gap", "mean_gap", "rate", "load") if all(s.arrivals for s in workload.sources) else ()
+    ):
         if getattr(workload.arrivals, key):
             problem = f"{key!r} has no effect, since every app has a 'period' or 'arrivals'"
             yield ("workload", "arrivals", key), problem
@@ -173,31 +177,48 @@ def _workload(scenario: ChipScenario, bandwidths: Bandwidths) -> Iterator[Warnin
         if workload.duration and entry.offset >= workload.duration:
             problem = "this app has no jobs, since its 'offset' is past the 'duration'"
             yield ("workload", "apps", index, "offset"), problem
-        if not isinstance(entry.app, GeneratedApplication):
-            continue
-        spec, path = entry.app.family, ("workload", "apps", index)
-        bandwidth = spec.bandwidth_on(scenario.platform)
-        if bandwidths.setdefault(spec, bandwidth) != bandwidth:
-            message = (
-                "a generated graph scales its volumes with the swept bandwidth, to keep its ccr"
-            )
-            yield path, f"{message}; give it a 'bandwidth' of its own"
-        yield from ((path, text) for text in _generator_keys(spec, scenario))
+        yield from (
+            (("workload", "apps", index), text)
+            for text in _drawn_costs(scenario, index, bandwidths)
+        )
 
 
-def _generator_keys(spec: Family, scenario: ChipScenario) -> Iterator[str]:
-    platform, net = scenario.platform, scenario.platform.interconnect
-    given = {key for key in spec.model_fields_set if getattr(spec, key)}
+def _drawn_costs(scenario: ChipScenario, index: int, bandwidths: Bandwidths) -> Iterator[str]:
+    entry, app, platform = scenario.workload.apps[index], scenario.apps[index], scenario.platform
+    keys = dict(entry.generated.family) if entry.generated else entry.cost_keys
+    given = (
+        {key for key in entry.generated.family.model_fields_set if keys[key]}
+        if entry.generated
+        else {key for key in keys if keys[key]}
+    )
+    if "ccr" in keys:
+        bandwidth = keys.get("bandwidth") or bandwidth_of(platform)
+        if bandwidths.setdefault((app.name, *keys.items()), bandwidth) != bandwidth:
+            what = "a generated graph" if entry.generated else "this application"
+            problem = f"{what} scales its volumes with the swept bandwidth, to keep its ccr"
+            yield f"{problem}; give it a 'bandwidth' of its own"
+    net = platform.interconnect
     free = not (net.bandwidth or net.links) or len(scenario.resource_names) == 1
     for key in sorted(given & {"ccr", "bandwidth"}):
         if free:
             yield f"{key!r} has no effect, since the platform's transfers are free"
-        elif not spec.ccr or spec.task_count == 1:
+        elif not any(any(task.after.values()) for task in app.tasks.values()):
             yield f"{key!r} has no effect, since the application sends no data"
     general = sum(not kind.accelerator for kind in platform.pes.values())
     if "heterogeneity" in given and general == 1:
         problem = "'heterogeneity' cannot make PEs differ, since they are all of one type"
         yield f"{problem}; give each PE a type of its own"
+
+
+def _moving_targets(scenario: ChipScenario) -> Iterator[WarningAt]:
+    """A sizing should put the same demand on every design."""
+    if scenario.workload.has_loads:
+        problem = "a 'load' sends a larger design more jobs, so the designs meet unequal demands"
+        yield ("workload",), f"{problem}; give a gap or a 'rate'"
+    for index, entry in enumerate(scenario.workload.apps):
+        if isinstance(entry.deadline, RelativeDeadline):
+            problem = "a design with slower types of PE gets a later deadline"
+            yield ("workload", "apps", index, "deadline"), f"{problem}; give it as a time"
 
 
 class _PowerSetting(NamedTuple):
@@ -226,7 +247,7 @@ class IdleSettings:
             for path, in_use, warning in _power_settings(scenario):
                 self._note(f"{locate(tree, ('platform', *path), tree.place)}: {warning}", in_use)
             for path, in_use, warning in chain(
-                real_time_settings(scenario), cost_settings(scenario)
+                real_time_settings(scenario), cost_settings(scenario), drawing_settings(scenario)
             ):
                 self._note(f"{locate(tree, path, tree.place)}: {warning}", in_use)
 

@@ -46,7 +46,9 @@ def _set(node: Any, parent_key: str, steps: list[str], value: Any, place: Place)
     key, rest = _longest_match(list(node), steps) or (steps[0], steps[1:])
     if key not in node and parent_key in _NAMED_ENTRIES and (rest or not isinstance(value, dict)):
         raise place.error(unknown(f"entry of {parent_key!r}:", key, node))
-    if "app" in node and key not in (*node, *ENTRY_KEYS) and not parent_key:
+    # A mix has no deadline or name but its entry's.
+    is_passed_on = "app" in node and not isinstance(node["app"], PlacedList) and not parent_key
+    if is_passed_on and key not in (*node, *ENTRY_KEYS):
         key, rest = "app", steps
     mapping = node.clone()
     child = _set(node.get(key), key, rest, value, place)

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ from soc_sim.formats.table_reader import read_table
 from soc_sim.formats.tree import Place, PlacedDict, PlacedList, from_python
 from soc_sim.formats.yaml_reader import read_yaml
 from soc_sim.model.chip.generated import APPLICATION_KEYS
+from soc_sim.model.chip.workload import COST_KEYS
 from soc_sim.model.sources import TracedJob
 
 # An application that is written out in its entry has a `name` and a `deadline` of its own.
 ENTRY_KEYS = (
     *("weight", "period", "arrivals", "count", "offset", "jitter"),
     *("priority", "affinity", "capacity", "when_full"),
+    *COST_KEYS,
 )
 _MOST_REMEMBERED = 64
 _APPLICATION_PATH = re.compile(r"workload\.apps(\.[^.]+(\.app)?)?")
@@ -41,7 +43,7 @@ class References:
         if key == "platform":
             return self.document("platform", value, place)
         if key == "app":
-            return self.document("application", value, place)
+            return self._app_or_mix(value, place)
         if key == "apps":
             return self._apps(value, place)
         if key == "batches":
@@ -104,10 +106,26 @@ class References:
                         entry.put(key, item.pop(key), item.places[key])
             entry.put("app", item, place)
         if "app" in entry:
-            entry["app"] = self.document("application", entry["app"], entry.places["app"])
+            entry["app"] = app = self._app_or_mix(entry["app"], entry.places["app"])
+            # Only an entry takes a deadline that goes by the critical path.
+            if isinstance(app, PlacedDict) and isinstance(app.get("deadline"), PlacedDict):
+                entry["app"] = app = app.clone()
+                if (deadline := app.pop("deadline")) and "deadline" not in entry:
+                    entry.put("deadline", deadline, app.places["deadline"])
         if isinstance(entry.get("arrivals"), PlacedDict):
             entry["arrivals"] = self._arrivals(entry["arrivals"])
         return entry
+
+    def _app_or_mix(self, value: Any, place: Place) -> Any:
+        """A folder becomes a list, which stays one entry until a sweep has set its keys."""
+        if _is_suite(value, place):
+            value = from_python(_applications(value, place, self), place)
+        if not isinstance(value, PlacedList):
+            return self.document("application", value, place)
+        mix = PlacedList(place)
+        for each, where in zip(value, value.places.values(), strict=True):
+            mix.put(len(mix), self.document("application", each, where), where)
+        return mix
 
     def _arrivals(self, arrivals: PlacedDict) -> PlacedDict:
         if "file" not in arrivals:
@@ -159,6 +177,46 @@ def _read_batches(file: str, named_at: Place, warn: Callable[[str], None]) -> li
         if times[id(batch)] is not None:
             batch.put("time", times[id(batch)], batch.place)
     return sorted(batches.values(), key=lambda batch: times[id(batch)] or 0)
+
+
+def with_mixes_listed(tree: PlacedDict) -> PlacedDict:
+    """An experiment with an entry for each application of a mix, sharing the mix's weight."""
+    workload = tree.get("workload")
+    apps = workload.get("apps") if isinstance(workload, PlacedDict) else None
+    if not isinstance(apps, PlacedList) or not any(map(_is_mix, apps)):
+        return tree
+    listed, arrivals = PlacedList(apps.place), tree["workload"].get("arrivals")
+    is_traced = isinstance(arrivals, dict) and "file" in arrivals
+    for entry, place in zip(apps, apps.places.values(), strict=True):
+        for each in _entries_of(entry, is_traced) if _is_mix(entry) else [entry]:
+            listed.put(len(listed), each, place)
+    tree = tree.clone()
+    tree["workload"] = tree["workload"].clone()
+    tree["workload"]["apps"] = listed
+    return tree
+
+
+def _is_mix(entry: Any) -> bool:
+    return isinstance(entry, PlacedDict) and isinstance(entry.get("app"), PlacedList)
+
+
+def _entries_of(mix: PlacedDict, is_traced: bool) -> Iterator[PlacedDict]:
+    for key in (key for key in ("name", "period", "arrivals", "capacity") if mix.get(key)):
+        fix = "give it to the workload, or list the files one by one"
+        fix = "they keep their own names" if key == "name" else fix
+        raise mix.places[key].error(f"a mix of applications cannot have one {key!r}; {fix}")
+    if not mix["app"]:
+        raise mix.places["app"].error("this list has no application; name one")
+    try:
+        weight = float(mix.get("weight", 1)) / len(mix["app"])
+    except (TypeError, ValueError):
+        weight = mix["weight"]
+    for app, place in zip(mix["app"], mix["app"].places.values(), strict=True):
+        entry = mix.clone()
+        entry.put("app", app, place)
+        if "weight" in mix or not is_traced:
+            entry.put("weight", weight, mix.places.get("weight", place))
+        yield entry
 
 
 def with_suites_listed(path: str, values: Any, place: Place, references: References) -> Any:

@@ -1,5 +1,6 @@
 """The jobs to come, in blocks that either engine can take."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from heapq import heapify, heapreplace
 from math import ceil, inf
@@ -7,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soc_sim.model.graph_block import GraphBlock
 from soc_sim.model.scenario import Scenario
 from soc_sim.model.sources import Arrivals, Source
 from soc_sim.model.streams import MAIN_SOURCE, Stream, source_key, stream
 from soc_sim.model.ticks import whole, whole_array
 
 _LEAST_DRAW = 16
+TASKS_IN_A_BLOCK, _TIMES_IN_A_BLOCK = 2**15, 2**19
 NO_GATE = -1
 
 
@@ -157,6 +160,10 @@ class ArrivalStream:
         self._horizons = [(source.horizon, place) for place, source in enumerate(self._sources)]
         heapify(self._horizons)
         self._limit, self._given = workload.job_limit, 0
+        self._scenario = scenario
+        if scenario.has_job_graphs:
+            tasks = min(TASKS_IN_A_BLOCK, _TIMES_IN_A_BLOCK / len(scenario.resource_names))
+            block = min(block, ceil(tasks / scenario.tasks_per_job))
         self._block = min(block, self._limit)
         self._rate = sum(source.rate for source in self._sources) or 1.0
         self._always_in_order = len(self._sources) == 1 and not any(
@@ -166,6 +173,18 @@ class ArrivalStream:
         self._places = np.zeros(0, int)
         """Of the source of each unsettled job."""
         self._draws_by_source = workload.draws_by_source
+
+    def next_with_graphs(self, tasks: int = 0) -> tuple[Block, Sequence[GraphBlock]]:
+        """With the graphs of the jobs that have their own, and then with about so many tasks."""
+        if not self._scenario.has_job_graphs:
+            return self.next_block(), ()
+        blocks = 1 + int(tasks / self._block / self._scenario.tasks_per_job)
+        first, jobs = self._given, _joined([self.next_block() for _ in range(blocks)])
+        graphs = self._scenario.draw_graphs(np.arange(first, self._given), jobs.app)
+        for block in (block for block in graphs if block.deadlines is not None):
+            usual = jobs.deadline[block.jobs - first]
+            jobs.deadline[block.jobs - first] = np.where(usual == inf, block.deadlines, usual)
+        return jobs, graphs
 
     def next_block(self) -> Block:
         """Empty once `jobs` have come. The engine applies `duration`, since pauses move jobs."""
@@ -212,9 +231,9 @@ class ArrivalStream:
         return jobs.take(order[:count])
 
 
-def priorities_of(scenario: Scenario, seed: int, jobs: int) -> np.ndarray:
-    """Of a run's first jobs."""
-    arrivals, blocks = ArrivalStream(scenario, seed, jobs), [_NO_JOBS.priority]
-    while sum(map(len, blocks)) < jobs:
-        blocks.append(arrivals.next_block().priority)
-    return np.concatenate(blocks)[:jobs]
+def first_jobs(scenario: Scenario, seed: int, jobs: int) -> Block:
+    arrivals, blocks, count = ArrivalStream(scenario, seed, jobs), [_NO_JOBS], 0
+    while count < jobs:
+        blocks.append(arrivals.next_block())
+        count += len(blocks[-1].due)
+    return _joined(blocks).take(slice(jobs))

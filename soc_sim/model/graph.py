@@ -13,7 +13,7 @@ from soc_sim.model.routes import Routes
 from soc_sim.model.ticks import Timebase
 
 Edges = tuple[tuple[tuple[int, float], ...], ...]
-Crossing = Callable[[Any, float], Any]
+Crossing = Callable[[Any, Any], Any]
 """From a path's length and an edge's volume: the length once it has crossed that edge."""
 
 
@@ -34,9 +34,30 @@ class Costs(NamedTuple):
     """How long it would take with all of the memory's bandwidth."""
 
 
+class Wiring(NamedTuple):
+    """The edges as arrays, in the order of their children."""
+
+    parent: np.ndarray
+    child: np.ndarray
+    volume: np.ndarray
+
+
+class Yardsticks(NamedTuple):
+    """What jobs are measured against, in ticks. Each is an array, with an entry for each job."""
+
+    critical: np.ndarray
+    """Its critical path."""
+    serial: np.ndarray
+    """Its time on the best single PE."""
+    least: np.ndarray
+    """No scheduler ends it sooner."""
+    share: np.ndarray
+    """No scheduler ends several jobs sooner than the sum of theirs."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph(Shared):
-    """What all jobs of one application share. Tasks are numbered in file order."""
+    """An application's jobs share one, unless each draws its own. Tasks are in file order."""
 
     name: str
     task_names: tuple[str, ...]
@@ -67,6 +88,17 @@ class Graph(Shared):
     def ticks(self) -> tuple[tuple[float, ...], ...]:
         """`tick_table`, for code that reads one time after another."""
         return tuple(map(tuple, self.tick_table.tolist()))
+
+    @property
+    def indexes(self) -> np.ndarray:
+        return np.arange(len(self.task_names))
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        edges = [edge for inputs in self.parents for edge in inputs]
+        child = self.indexes.repeat(list(map(len, self.parents)))
+        parent, volume = np.array(edges, float).reshape(-1, 2).T
+        return Wiring(parent.astype(int), child, volume)
 
     def paths_from_entry(self, times: Any, crossing: Crossing | None = None) -> Paths:
         """`times` is a list of numbers, or an array with a row for each task, which gives a row of

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Route(NamedTuple):
 
 
 MESH = -1
+_KINDS_ON_A_BUS = 2
 LOCAL = Route(0.0, math.inf, 0)
 
 
@@ -44,7 +45,7 @@ class Routes(Shared):
         self._latency, self._bandwidth, _ = map(np.array, zip(*kinds, strict=True))
         self._delays: dict[float, Delays] = {}
 
-    def delay_table(self, volumes: Sequence[float]) -> np.ndarray:
+    def delay_table(self, volumes: Sequence[float] | np.ndarray) -> np.ndarray:
         """[volume, kind of route]."""
         times = self._latency + np.array(volumes, float)[:, None] / self._bandwidth
         ticks = self.timebase.tick_array(times)
@@ -54,6 +55,19 @@ class Routes(Shared):
         if volume not in self._delays:
             self._delays[volume] = Delays(self, volume)
         return self._delays[volume]
+
+    def least_onward(self, times: np.ndarray, volume: Any) -> np.ndarray:
+        """For each PE: the least, over all PEs, of a volume's delay to there plus the time there.
+
+        `times` is one row, or has a row for each of several volumes.
+        """
+        delays = self.delay_table(np.ravel(volume))
+        if len(self.kinds) == _KINDS_ON_A_BUS:
+            moved = times.min(-1) + delays[:, 1]
+            return np.asarray(np.minimum(times.T, moved).T)
+        if times.ndim == 1:
+            return np.asarray((times + delays[0][self.between]).min(1))
+        return np.stack([(times + delays[:, kinds]).min(1) for kinds in self.between], axis=1)
 
     def least_between(self, firsts: np.ndarray) -> Callable[[float], np.ndarray]:
         """From a volume to its least delay between the groups of PEs that start at `firsts`."""

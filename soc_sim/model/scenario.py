@@ -11,7 +11,8 @@ import numpy as np
 
 from soc_sim.model.chains import BoundChain
 from soc_sim.model.fields import Shared, convert_time
-from soc_sim.model.graph import Graph
+from soc_sim.model.graph import Graph, Yardsticks
+from soc_sim.model.graph_block import GraphBlock
 from soc_sim.model.streams import noise_factors
 from soc_sim.model.ticks import Timebase
 from soc_sim.model.workload import Flow
@@ -53,12 +54,25 @@ class Scenario(Shared, ABC):
         return False
 
     @property
+    def has_job_graphs(self) -> bool:
+        """Whether the jobs of some application have, too."""
+        return False
+
+    def draw_graphs(self, jobs: np.ndarray, apps: np.ndarray) -> Sequence[GraphBlock]:
+        """For those among the jobs that have their own."""
+        return ()
+
+    def job_yardsticks(self, jobs: np.ndarray, apps: np.ndarray) -> Yardsticks | None:
+        """Under `has_job_graphs`, they take the place of `yardsticks`."""
+        return None
+
+    @property
     def depends_on_seed(self) -> bool:
         """Whether anything in the workload is drawn at random."""
         return bool(self.noise_cv or self.redraws_graphs or self.workload.arrives_at_random)
 
     def for_seed(self, seed: int) -> Self:
-        """Call it before a run: under `seed: run`, each seed has its own graphs."""
+        """Call it before a run: under `seed: run` or `job`, each seed has its own graphs."""
         return self
 
     @cached_property
@@ -115,7 +129,8 @@ class Scenario(Shared, ABC):
 
     @cached_property
     def deadline_ticks(self) -> list[float]:
-        """For each application; not a number where it has no deadline."""
+        """For each application; not a number where it has none, and infinite where each job's
+        graph has its own."""
         return [self.timebase.ticks(time) if time else nan for time in self.deadlines]
 
     @property

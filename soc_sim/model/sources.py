@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from soc_sim.model.fields import (
+    LARGEST_NUMBER,
     AnyCase,
     Invalid,
     Model,
@@ -23,6 +24,7 @@ _PROCESSES_OF_KEY = {
     "mean_gap": ("poisson", "bursty"),
     "gap": ("periodic",),
     "rate": ("poisson", "periodic", "bursty"),
+    "load": ("poisson", "periodic", "bursty"),
     "burst": ("bursty",),
     "file": ("trace",),
 }
@@ -51,6 +53,7 @@ class Arrivals(Model):
     mean_gap: Positive | None = Field(None, description="The mean time between jobs, or bursts.")
     gap: Positive | None = Field(None, description="periodic: the time between jobs.")
     rate: Positive | None = Field(None, description="Jobs per time unit, in place of a gap.")
+    load: Positive | None = Field(None, description="The offered load, in place of a gap.")
     burst: PositiveCount | None = Field(None, le=MAX_BURST, description="bursty: jobs at once.")
     file: ArrivalTrace | None = Field(
         None, description="trace: a CSV with the columns time and app."
@@ -63,7 +66,14 @@ class Arrivals(Model):
     @property
     def usual_gap(self) -> float:
         """Between jobs or bursts; 0 unless they come as a stream."""
-        return (self.burst or 1) / self.rate if self.rate else self.mean_gap or self.gap or 0.0
+        gap = (self.burst or 1) / self.rate if self.rate else self.mean_gap or self.gap
+        # Until a load's gap is worked out, one that breaks no limit stands in for it.
+        return gap or (LARGEST_NUMBER if self.load else 0.0)
+
+    def with_gap(self, gap: float) -> "Arrivals":
+        """It keeps its `load`, since the next seed's graphs may need another gap."""
+        key = "gap" if self.process == "periodic" else "mean_gap"
+        return _WorkedOut.model_construct(self.model_fields_set, **{**dict(self), key: gap})
 
     @property
     def job_rate(self) -> float:
@@ -81,13 +91,19 @@ class Arrivals(Model):
                 raise Invalid(f"{message}; change the process or remove the key", key)
         if self.rate and (self.mean_gap or self.gap):
             raise Invalid("give a 'rate' or a gap, not both", "rate")
+        if self.load and (self.rate or self.mean_gap or self.gap) and type(self) is Arrivals:
+            raise Invalid("a 'load' stands in place of a gap or a 'rate'; remove one", "load")
         if self.is_random and not self.usual_gap:
-            raise Invalid(f"{self.process} arrivals need a 'mean_gap' or a 'rate'")
+            raise Invalid(f"{self.process} arrivals need a 'mean_gap', a 'rate' or a 'load'")
         if self.process == "bursty" and not self.burst:
             raise Invalid("bursty arrivals need a 'burst': how many jobs come at once")
         if self.process == "trace" and self.file is None:
             raise Invalid("trace arrivals need a 'file' with the columns time and app")
         return self
+
+
+class _WorkedOut(Arrivals):
+    """With a load, and the gap that gives it."""
 
 
 class Source(NamedTuple):

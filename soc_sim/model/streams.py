@@ -15,6 +15,7 @@ class Stream(IntEnum):
     BATCHES = 4
     JITTER = 5
     QUANTILES = 6
+    GRAPHS = 7
 
 
 MAIN_SOURCE = 0
@@ -39,16 +40,24 @@ def noise_factors(seed: int, source: int, number: int, cvs: np.ndarray) -> np.nd
 
 def quantiles(seed: int, sources: np.ndarray, numbers: np.ndarray, tasks: int) -> np.ndarray:
     """[job, task]: uniform between 0 and 1. They are hashes, so no job's depend on another's."""
-    jobs = _mixed(_mixed(_quantile_key(seed), sources), numbers)
-    return ((_mixed(jobs[:, None], np.arange(tasks)) >> np.uint64(12)) + 0.5) / 2**52
+    jobs = mixed(mixed(_key(seed, Stream.QUANTILES), sources), numbers)
+    return uniform(mixed(jobs[:, None], np.arange(tasks)))
+
+
+def graph_hashes(seed: int, app: str, jobs: np.ndarray) -> np.ndarray:
+    return mixed(_key(seed, Stream.GRAPHS, source_key(app, 0)), jobs)
+
+
+def uniform(hashes: np.ndarray) -> np.ndarray:
+    return np.asarray(((hashes >> np.uint64(12)) + 0.5) / 2**52)
 
 
 @lru_cache(maxsize=64)
-def _quantile_key(seed: int) -> np.ndarray:
-    return np.random.SeedSequence(seed, spawn_key=[Stream.QUANTILES]).generate_state(1, np.uint64)
+def _key(seed: int, *key: int) -> np.ndarray:
+    return np.random.SeedSequence(seed, spawn_key=key).generate_state(1, np.uint64)
 
 
-def _mixed(states: np.ndarray, places: np.ndarray) -> np.ndarray:
+def mixed(states: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The outputs at those places of SplitMix64 (Steele, Lea and Flood 2014)."""
     bits = states + (places + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import inf
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
@@ -54,6 +54,18 @@ class Flow(Model):
     def sources(self) -> Sequence[Source]:
         """One for each application."""
         return [Source()]
+
+    @property
+    def has_loads(self) -> bool:
+        return any(arrivals.load for arrivals in self.processes)
+
+    def with_gap(self, app: int | None, gap: float) -> Self:
+        """For that application's own arrivals, or else for the workload's."""
+        return self.model_copy(update={"arrivals": self.arrivals.with_gap(gap)})
+
+    def checked(self) -> Self:
+        """Raises `Invalid`, if a change has broken a rule."""
+        return self._ends()  # type: ignore[operator]
 
     @property
     def draws_by_source(self) -> bool:
@@ -231,3 +243,6 @@ class Flow(Model):
         if not closed_loop and self.duration * self.arrival_rate > MAX_JOBS:
             raise Invalid(f"more than {MAX_JOBS:,} jobs would arrive; shorten it", "duration")
         return self
+
+
+AnyFlow = TypeVar("AnyFlow", bound=Flow)

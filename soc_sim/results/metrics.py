@@ -130,7 +130,12 @@ class RunMeasures(JobMeasures):
             return {}
         apps = self.apps
         completed, measured = [int(a.completed) for a in apps], [int(a.measured) for a in apps]
-        return self.scenario.lower_bounds(self._seed, completed, measured, int(self.sums.dropped))
+        bounds = self.scenario.lower_bounds(self._seed, completed, measured, int(self.sums.dropped))
+        if own := self.tally.yardsticks:
+            longest = self.time(max(own.share // 1, own.greatest_least))
+            bounds["makespan_bound"] = max(bounds["makespan_bound"], longest)
+            bounds["jet_bound"] = self.mean_time(own.least)
+        return bounds
 
 
 def _mean_part(part: str, title: str, on_clusters: str = "") -> Metric:
@@ -199,12 +204,16 @@ def _memory_utilisation(run: RunMeasures) -> float:
 
 
 def _slr(run: RunMeasures) -> float:
+    if own := run.tally.yardsticks:
+        return run.per_job(own.length_ratios)
     paths = run.scenario.yardsticks[:, 0].tolist()
     apps = zip(run.apps, paths, strict=True)
     return run.per_job(sum(app.jet / (path or nan) for app, path in apps if app.measured))
 
 
 def _speedup(run: RunMeasures) -> float:
+    if own := run.tally.yardsticks:
+        return own.serial / (run.sums.jet or nan)
     apps = zip(run.apps, run.scenario.yardsticks[:, 1].tolist(), strict=True)
     return sum(app.measured * alone for app, alone in apps if app.measured) / (run.sums.jet or nan)
 

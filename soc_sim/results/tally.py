@@ -3,11 +3,13 @@
 Energy is worked out here alone: watts times time, over the record's stretches.
 """
 
+from dataclasses import dataclass
 from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
 
+from soc_sim.model.graph import Yardsticks
 from soc_sim.model.routes import MESH
 from soc_sim.model.scenario import Scenario
 from soc_sim.model.workload import Warmup
@@ -177,6 +179,26 @@ class JobFigures(NamedTuple):
     deciding_rows: np.ndarray
 
 
+@dataclass
+class YardstickSums:
+    """Where jobs have graphs of their own. Times are in ticks."""
+
+    length_ratios: float = 0.0
+    serial: float = 0.0
+    least: float = 0.0
+    """These three are over the measured jobs, and the next two over all that were completed."""
+    share: float = 0.0
+    greatest_least: float = 0.0
+
+    def add(self, own: Yardsticks, jet: np.ndarray, measured: np.ndarray) -> None:
+        critical, done = own.critical[measured], ~np.isnan(jet)
+        self.length_ratios += float((jet[measured] / np.where(critical, critical, nan)).sum())
+        self.serial += float(own.serial[measured].sum())
+        self.least += float(own.least[measured].sum())
+        self.share += float(own.share[done].sum())
+        self.greatest_least = float(own.least[done].max(initial=self.greatest_least))
+
+
 class Tally:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
@@ -197,6 +219,7 @@ class Tally:
         self._by_app = [Latencies(scenario.timebase) for _ in scenario.app_names]
         self._latencies = Latencies(scenario.timebase)
         self._folded = 0
+        self.yardsticks = YardstickSums() if scenario.has_job_graphs else None
         self._chains = [ChainTally(chain) for chain in scenario.chains]
 
     def add(self, record: RunRecord) -> JobFigures:
@@ -320,6 +343,8 @@ class Tally:
         self._add_latencies(jobs.app[measured], figures.latency[measured])
         self.trend.add(jobs.job[~dropped], jobs.app[~dropped], figures.latency[~dropped])
         self.final_backlog.add(record, figures.parts)
+        if self.yardsticks and (of_jobs := self.scenario.job_yardsticks(jobs.job, jobs.app)):
+            self.yardsticks.add(of_jobs, figures.jet, measured)
 
     def _add_latencies(self, apps: np.ndarray, latencies: np.ndarray) -> None:
         if self._latencies.count - self._folded > MOST_EXACT_LATENCIES:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from soc_sim.model.arrivals import priorities_of
+from soc_sim.model.arrivals import first_jobs
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.chains import JOB, READ, WRITE, ChainTally
 from soc_sim.results.record import ChipRows, DomainRows, RunRecord, StretchRows
@@ -59,7 +59,7 @@ class TraceTables:
         if scenario.objective_metric == "cost":
             jobs["cost"] = scenario.cost(jobs["jet"], jobs["energy"])
         if scenario.workload.has_priorities:
-            jobs["priority"] = priorities_of(scenario, self._seed, len(jobs["job"]))
+            jobs["priority"] = first_jobs(scenario, self._seed, len(jobs["job"])).priority
         if sent := tables.get("transfers"):
             for task, pe in (("parent", "source"), ("task", "target")):
                 names = scenario.task_columns(self._seed, sent["job"], sent["app"], sent[task])

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from heapq import heapify, heappop, heappush
-from math import fsum, inf
+from math import inf
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from soc_sim.model.graph import Crossing, Graph
+from soc_sim.model.graph_block import AnyGraph, GraphBlock
 from soc_sim.model.ticks import whole
 from soc_sim.scheduling.interface import Task, View
 
@@ -18,7 +19,7 @@ _CLEARLY_LESS = 1 - 1e-13
 
 
 class PerGraph(Generic[T]):
-    """Works something out once for each application, rather than once for each job."""
+    """Works something out once for each graph, rather than once for each job."""
 
     def __init__(self, compute: Callable[[Graph, View], T]) -> None:
         self._compute = compute
@@ -30,13 +31,13 @@ class PerGraph(Generic[T]):
         return self._known[graph]
 
 
-def mean_ticks(graph: Graph) -> list[float]:
+def mean_ticks(graph: AnyGraph) -> list[float]:
     """Each task's mean run time over the resources that can run it. Means are not whole ticks."""
-    possible = ([time for time in ticks if time < inf] for ticks in graph.ticks)
-    return [fsum(ticks) / len(ticks) for ticks in possible]
+    able = graph.tick_table < inf
+    return (np.where(able, graph.tick_table, 0).sum(1) / able.sum(1)).tolist()
 
 
-def upward_ticks(graph: Graph) -> list[float]:
+def upward_ticks(graph: AnyGraph) -> list[float]:
     """The longest path from each task to an exit, in mean run and transfer times."""
     return graph.paths_to_exit(mean_ticks(graph), _mean_crossing(graph)).with_task
 
@@ -46,12 +47,12 @@ def downward_ticks(graph: Graph) -> list[float]:
     return graph.paths_from_entry(mean_ticks(graph), _mean_crossing(graph)).without_task
 
 
-def _mean_crossing(graph: Graph) -> Crossing:
+def _mean_crossing(graph: AnyGraph) -> Crossing:
     mean_delay = graph.routes.mean_delay
     return lambda length, volume: length + mean_delay(volume)
 
 
-def optimistic_ticks(graph: Graph, true_transfers: bool = False) -> np.ndarray:
+def optimistic_ticks(graph: AnyGraph, true_transfers: bool = False) -> np.ndarray:
     """PEFT's table: for each task and PE, the least time from its finish there to an exit.
 
     PEFT itself charges the mean transfer time for any move to another PE.
@@ -59,11 +60,10 @@ def optimistic_ticks(graph: Graph, true_transfers: bool = False) -> np.ndarray:
     routes = graph.routes
 
     def onward(staying: np.ndarray, volume: float) -> np.ndarray:
-        if true_transfers:
-            return (staying + routes.delay_table([volume])[0][routes.between]).min(1)
-        return np.minimum(staying, staying.min() + routes.mean_delay(volume))
+        return np.minimum(staying, staying.min(-1, keepdims=True) + routes.mean_delay(volume))
 
-    return graph.paths_to_exit(graph.tick_table, onward).without_task
+    crossing = routes.least_onward if true_transfers else onward
+    return graph.paths_to_exit(graph.tick_table, crossing).without_task
 
 
 def first_least(times: Sequence[float]) -> int:
@@ -104,6 +104,17 @@ def priority_order(priorities: Sequence[float], parents: Sequence[Iterable[int]]
 
 def graph_order(graph: Graph, priorities: Sequence[float]) -> list[int]:
     return priority_order(priorities, [[parent for parent, _ in edges] for edges in graph.parents])
+
+
+def block_order(block: GraphBlock, keys: np.ndarray) -> np.ndarray:
+    """`graph_order` for each of its graphs, with the least key first."""
+    (starts, _, _, (parent, child, _)), graph_of = block.shapes, block.shapes.graph_of_task
+    order = block.indexes[np.lexsort((keys, graph_of))]
+    overtakes = (keys[child] < keys[parent]) | ((keys[child] == keys[parent]) & (child < parent))
+    for number in np.unique(graph_of[child[overtakes]]).tolist():
+        tasks = slice(starts[number], starts[number + 1])
+        order[tasks] = graph_order(block.graph(number), (-keys[tasks]).tolist())
+    return np.asarray(order)
 
 
 def upward_rank_order(graph: Graph, view: View) -> list[int]:

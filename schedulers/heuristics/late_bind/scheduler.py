@@ -74,6 +74,11 @@ class LateBind(Rule, Reporting):
         )
 
     def tables(self, graph: Graph, pe_types: Sequence[str]) -> Mapping[str, np.ndarray]:
+        if not (self.energy or self._parameters.tasks):
+            return {
+                "bonus": np.zeros(len(graph.tick_table)),
+                "bias": np.zeros(graph.tick_table.shape),
+            }
         lookahead = Lookahead(graph, pe_types)
         bonuses, biases = lookahead.tuned_ticks(self._parameters)
         return {"bonus": bonuses, "bias": biases + self.energy * lookahead.energy}

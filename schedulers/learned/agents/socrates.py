@@ -236,6 +236,8 @@ class Socrates(PolicyScheduler):
 def _misfit(pes: list[str], apps: dict[str, list[str]], scenario: ChipScenario) -> str:
     if list(scenario.machine.names) != pes:
         return f"they are for the PEs {some(pes, 16)}"
+    if scenario.sizes_vary:
+        return "the jobs' graphs differ in size"
     for graph in scenario.graphs:
         if apps.get(graph.name) != list(graph.task_names):
             return f"they know {some(apps)}, not this {graph.name!r}"

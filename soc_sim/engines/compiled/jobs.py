@@ -19,26 +19,26 @@ from soc_sim.support.jit import inlined
 def create(chip: Chip, live: Live, run: Record, coming: Record, noise: np.ndarray) -> int:
     """Gives the job that arrives its slots."""
     app = live.apps[coming.app]
-    number, size = app.free_job, app.end - app.first
+    number, size, first = app.free_job, coming.size, coming.template
     if number == NOTHING:
         number = np.uint32(run.job_slots)
-        live.jobs[number].first, live.jobs[number].first_transfer = (
-            run.task_slots,
-            run.transfer_slots,
-        )
-        run.transfer_slots += app.transfers
+        live.jobs[number].first = run.task_slots
         run.job_slots += 1
-        run.task_slots += size
+        run.task_slots += app.room
     job = live.jobs[number]
+    if has_extras(live) and job.transfer_room < app.transfers:
+        job.first_transfer, job.transfer_room = run.transfer_slots, app.transfers
+        run.transfer_slots += app.transfers
+    job.template, job.size, job.work = first, size, coming.work
     app.free_job, job.next = job.next, NOTHING
     job.id, job.app, job.priority, job.gate = run.offered, coming.app, coming.priority, coming.gate
     job.tasks_left = size
     for index in range(size):
-        task, template = live.tasks[job.first + index], chip.templates[app.first + index]
-        task.job, task.template, task.first = number, app.first + index, job.first
+        task, template = live.tasks[job.first + index], chip.templates[first + index]
+        task.job, task.template, task.first = number, first + index, job.first
         task.parents_left = template.end_input - template.first_input
         if has_extras(live):
-            inputs_before = template.first_input - chip.templates[app.first].first_input
+            inputs_before = template.first_input - chip.templates[first].first_input
             task.resumes, task.first_transfer = False, job.first_transfer + inputs_before
         task.sequence = job.id * MAX_TASKS + np.int64(index)
         if run.noisy:
@@ -69,10 +69,10 @@ def admit(chip: Chip, live: Live, run: Record, number: int) -> None:
 def _open(chip: Chip, live: Live, run: Record, job: Record) -> None:
     app = live.apps[job.app]
     app.open_jobs += 1
-    job.work, size = app.work, app.end - app.first
+    size = job.size
     if run.plans and not run.order_at:
         for index in range(size):
-            live.ready[run.ready + np.int64(index)] = job.first + chip.order[app.first + index]
+            live.ready[run.ready + np.int64(index)] = job.first + chip.order[job.template + index]
         run.ready += size
         return
     for index in range(size if run.plans else 0):
@@ -165,9 +165,9 @@ def drop(live: Live, run: Record, out: Output, number: int) -> None:
 
 @inlined
 def _record(chip: Chip, live: Live, run: Record, out: Output, job: Record, last: int) -> None:
-    app, base = live.apps[job.app], run.execution_rows
+    base = run.execution_rows
     numbers, times = out.execution_numbers, out.execution_times
-    for index in range(app.end - app.first):
+    for index in range(job.size):
         task, row = live.tasks[job.first + index], np.uint64(base) + index
         numbers[0, row], numbers[1, row], numbers[2, row] = run.job_rows, index, task.pe
         numbers[3, row] = base + task.cause if task.cause >= 0 else NO_ROW
@@ -175,7 +175,7 @@ def _record(chip: Chip, live: Live, run: Record, out: Output, job: Record, last:
         times[3, row], times[4, row], times[5, row] = (task.start, task.finish, task.watts)
         if has_extras(live) and run.has_costs:
             times[6, row], times[7, row] = task.setup, task.memory_wait
-    run.execution_rows += app.end - app.first
+    run.execution_rows += job.size
     last_row = base + np.int64(last - job.first)
     _record_job(
         run, out, job.id, job.app, last_row, (job.arrival, job.admitted, run.now, job.deadline)

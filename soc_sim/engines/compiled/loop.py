@@ -114,9 +114,10 @@ def _next_due(run: Record, feed: Feed) -> float:
 @inlined
 def _has_slots(live: Live, run: Record, coming: Record) -> bool:
     app = live.apps[coming.app]
-    tasks = run.task_slots + np.int64(app.end - app.first)
-    fits = tasks <= len(live.tasks) and run.transfer_slots + app.transfers <= len(live.transfers)
-    return app.free_job != NOTHING or (run.job_slots < len(live.jobs) and fits)
+    if has_extras(live) and run.transfer_slots + app.transfers > len(live.transfers):
+        return False
+    fits = run.job_slots < len(live.jobs) and run.task_slots + app.room <= len(live.tasks)
+    return app.free_job != NOTHING or fits
 
 
 @inlined

@@ -17,6 +17,7 @@ from soc_sim.engines.compiled.state import OFFER, QUESTION, Live
 from soc_sim.errors import SchedulerError, unknown
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.graph import Graph
+from soc_sim.model.graph_block import AnyGraph, GraphBlock
 from soc_sim.scheduling.rules import facts, translation
 from soc_sim.scheduling.rules.reading import ROUNDING, Facts, Reading, about_task
 from soc_sim.scheduling.rules.translation import Translation, translated
@@ -41,15 +42,17 @@ class UncompilableError(Exception):
 
 
 class CompiledRule:
-    """For one scenario. `settings` point into arrays that last as long as this does."""
+    """For some graphs. `settings` point into arrays that last as long as it does."""
 
-    def __init__(self, reading: Reading, scenario: ChipScenario) -> None:
-        self._reading, self._scenario = reading, scenario
-        self.tables = [reading.tables(g, lambda: scenario.resource_types) for g in scenario.graphs]
+    def __init__(
+        self, reading: Reading, scenario: ChipScenario, graphs: Sequence[AnyGraph]
+    ) -> None:
+        self._reading, self._scenario, self._graphs = reading, scenario, graphs
+        self.tables = [reading.tables(g, lambda: scenario.resource_types) for g in graphs]
         self.settings: dict[str, int] = {}
         self._kept: list[object] = []
         if functions := reading.functions_to_call:
-            able = [facts.can_run(graph) for graph in scenario.graphs]
+            able = [facts.can_run(graph) for graph in graphs]
             tables = self.tables
             if reading.preempts and scenario.preempts:
                 # As `with_rests` repeats the templates.
@@ -124,10 +127,12 @@ class CompiledRule:
             raise SchedulerError(f"{problem}; {_USE_SIMPY}") from fault
 
     def _task_at(self, template: int) -> tuple[Graph, str]:
-        for graph in 2 * self._scenario.graphs:
-            if template < len(graph.task_names):
+        for graph in 2 * list(self._graphs):
+            if template < len(graph.tick_table):
                 break
-            template -= len(graph.task_names)
+            template -= len(graph.tick_table)
+        if isinstance(graph, GraphBlock):
+            return graph.largest, graph.largest.task_names[graph.shapes.namesakes[template]]
         return graph, graph.task_names[template]
 
     def _facts(self, graph: Graph, *records: np.void) -> Facts:

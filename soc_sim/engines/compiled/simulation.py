@@ -1,13 +1,13 @@
 """One run on the compiled engine: Python feeds it jobs and hands its record on."""
 
-from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Mapping, Sequence
 from math import inf
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from soc_sim.engines.compiled.feeding import Coming, Handover, Rerun, shared_chip, shared_feeds
 from soc_sim.engines.compiled.loop import Need, WhenFull, resume
 from soc_sim.engines.compiled.recording import RecordWriter
 from soc_sim.engines.compiled.rules import FAULTS, CompiledRule
@@ -21,23 +21,20 @@ from soc_sim.engines.compiled.state import (
     PE,
     QUESTION,
     RUN,
-    SOURCE_JOB,
     TASK,
     TRANSFER,
     Chip,
-    Feed,
     Live,
     chip_arrays,
     with_costs,
     with_lines,
     with_links,
     with_paths,
-    with_pes,
     with_rests,
     with_tables,
 )
-from soc_sim.model.arrivals import ArrivalStream
 from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.model.graph_block import AnyGraph, task_count
 from soc_sim.model.overhead import Overhead, blind_spots
 from soc_sim.model.streams import Stream, stream
 from soc_sim.results import record
@@ -48,66 +45,8 @@ from soc_sim.scheduling.rules import facts
 from soc_sim.scheduling.rules.reading import Reading
 from soc_sim.support.stopwatch import TimeOffCpu
 
-_JOBS_IN_A_BLOCK = 16_384
 _FIRST_JOB_SLOTS = 32
-_MOST_KEPT_TASKS = 10_000
-_MOST_KEPT_SEEDS = 32
 _UNUSED_RNG = stream(0, Stream.SCHEDULER)
-
-
-def _feeds(scenario: ChipScenario, seed: int) -> Iterator[Feed]:
-    """The last is empty. They may be kept, to run the same jobs again."""
-    workload = scenario.workload
-    sizes = np.array([len(graph.task_names) for graph in scenario.graphs])
-    columns = scenario.factor_columns[-1] + 1
-    most = max(2**22 / sizes.max() / columns, 1)
-    block = int(min(_JOBS_IN_A_BLOCK, 1.2 * workload.expected_jobs + 16, most))
-    arrivals = ArrivalStream(scenario, seed, block)
-    while True:
-        coming = arrivals.next_block()
-        jobs = np.zeros(len(coming.due), SOURCE_JOB)
-        for name in ("due", "app", "deadline", "priority", "gate"):
-            jobs[name] = getattr(coming, name)
-        tasks = sizes[coming.app] if scenario.noise_cv else np.zeros(len(jobs), int)
-        jobs["first_noise"] = first = tasks.cumsum() - tasks
-        noise = np.empty((tasks.sum(), columns))
-        for app in np.unique(coming.app).tolist() if scenario.noise_cv else ():
-            own, size = coming.app == app, sizes[app]
-            keys = coming.source[own].tolist(), coming.number[own].tolist()
-            noise[first[own, None] + np.arange(size)] = scenario.time_factors(
-                seed, app, size, *keys
-            )
-        yield Feed(jobs, noise)
-        if not len(jobs):
-            return
-
-
-def _shared_feeds(scenario: ChipScenario, seed: int) -> Iterator[Feed]:
-    """Every scheduler and count of PEs gets the same jobs, so those of a short run are kept."""
-    kept, key = scenario.kept, ("first feed", seed)
-    is_short = scenario.tasks_per_job * scenario.workload.expected_jobs <= _MOST_KEPT_TASKS
-    feeds = _feeds(scenario, seed)
-    if key in kept:
-        return chain([kept[key]], islice(feeds, 1, None))
-    first = next(feeds)
-    if is_short and len(kept) < _MOST_KEPT_SEEDS:
-        kept[key] = first
-    return chain([first], feeds)
-
-
-def _chip(scenario: ChipScenario) -> Chip:
-    if "chip" in scenario.kept:
-        return with_pes(scenario.kept["chip"], scenario.graphs)
-    chip = scenario.kept["chip"] = chip_arrays(scenario.graphs)
-    return chip
-
-
-class Rerun:
-    """What any run of one scenario and seed needs, whatever its rule."""
-
-    def __init__(self, scenario: ChipScenario, seed: int) -> None:
-        self.chip = chip_arrays(scenario.graphs)
-        self.feeds = list(_feeds(scenario, seed))
 
 
 def simulate(
@@ -119,24 +58,20 @@ def simulate(
     rerun: Rerun | None = None,
 ) -> float:
     """Returns its seconds, without those of compiling."""
-    rule = CompiledRule(reading, scenario)
-    chip = with_tables(rerun.chip if rerun else _chip(scenario), rule.tables)
-    if reading.binds_late:
-        chip = with_paths(chip, scenario.graphs)
-    settings = _rule_settings(reading, scenario) | rule.settings
-    settings["whole_templates"], machine = len(chip.templates), scenario.machine
-    chip = with_costs(chip, scenario.graphs) if scenario.graphs[0].costs else chip
-    chip = with_links(chip, scenario.graphs) if scenario.links else chip
-    if settings["preempts"]:
-        chip = with_rests(chip, np.array(machine.preemptive))
-    if reading.dispatches or settings["slices"]:
-        chip = with_lines(chip, np.array(machine.slice_ticks) > 0)
+    held = 0
+    blocks = iter(rerun.feeds if rerun else shared_feeds(scenario, seed, lambda: held))
+    began, coming = perf_counter(), next(blocks)
+    graphs: Sequence[AnyGraph] = [*scenario.graphs, *coming.own]
+    drawing = perf_counter() - began
+    rule, settings = CompiledRule(reading, scenario, graphs), _rule_settings(reading, scenario)
+    chip = coming.chip if rerun or coming.own else shared_chip(scenario)
+    chip = _for_the_rule(chip, graphs, rule, settings, scenario)
     live = _empty_system(scenario, settings, chip, overhead)
-    writer = RecordWriter(scenario, live)
-    run, blocks = live.run[0], iter(rerun.feeds if rerun else _shared_feeds(scenario, seed))
+    live = _with_room_for(live, chip, graphs, rule, coming)
+    writer, run = RecordWriter(scenario, live), live.run[0]
     draws = settings["order_draws"] or settings["score_draws"]
     rng = stream(seed, Stream.SCHEDULER) if draws else _UNUSED_RNG
-    feed, seconds, parts = next(blocks), 0.0, 0
+    feed, seconds, parts = coming.feed, 0.0, 0
     run["stream_ended"] = len(feed.jobs) == scenario.workload.job_limit
     # With room for no row it returns at once, compiled or loaded.
     resume(chip, live, feed, writer.out, rng, 0)
@@ -153,7 +88,16 @@ def simulate(
         seconds += max(ended - began - off_cpu.lost(ended), 0)
         writer.empty_logs(run)
         if need == Need.JOBS:
-            feed = next(blocks)
+            coming = next(blocks)
+            if coming.own:
+                rule.check(live)
+                handover, old = Handover(scenario, live, coming), chip
+                graphs, held = handover.graphs, handover.held
+                rule = CompiledRule(reading, scenario, graphs)
+                chip = _for_the_rule(chip_arrays(graphs), graphs, rule, settings, scenario)
+                handover.renumber(old, chip)
+                live = _with_room_for(live, chip, graphs, rule, coming)
+            feed = coming.feed
             run["next_job"], run["stream_ended"] = 0, not len(feed.jobs)
         elif need == Need.SLOTS:
             live = _with_more_slots(live)
@@ -164,14 +108,47 @@ def simulate(
                 rule.check(live)
             reader(writer.take_part(live, seconds, is_last=need == Need.NONE))
             if need == Need.NONE:
-                return perf_counter() - first_began
+                return perf_counter() - first_began + drawing
+
+
+def _for_the_rule(
+    chip: Chip,
+    graphs: Sequence[AnyGraph],
+    rule: CompiledRule,
+    settings: Mapping[str, float],
+    scenario: ChipScenario,
+) -> Chip:
+    chip, machine = with_tables(chip, rule.tables), scenario.machine
+    chip = with_paths(chip, graphs) if settings["binds_late"] else chip
+    chip = with_costs(chip, graphs) if scenario.has_costs else chip
+    chip = with_links(chip, graphs) if scenario.links else chip
+    if settings["preempts"]:
+        chip = with_rests(chip, np.array(machine.preemptive))
+    if settings["dispatches"] or settings["slices"]:
+        chip = with_lines(chip, np.array(machine.slice_ticks) > 0)
+    return chip
+
+
+def _with_room_for(
+    live: Live, chip: Chip, graphs: Sequence[AnyGraph], rule: CompiledRule, coming: Coming
+) -> Live:
+    """Sets all that depends on the templates."""
+    run = live.run[0]
+    run["whole_templates"] = task_count(graphs)
+    for name, address in rule.settings.items():
+        run[name] = address
+    live.questions["job_id"] = -1
+    for block in coming.own if run["shared"] else ():
+        edges = np.diff(block.wiring.child.searchsorted(block.shapes.starts)).max()
+        live.apps["transfers"][block.app] = max(live.apps["transfers"][block.app], edges)
+    return live._replace(no_fit=np.zeros((*(chip.times.shape if run["fills_gaps"] else (0, 0)), 3)))
 
 
 def _rule_settings(reading: Reading, scenario: ChipScenario) -> dict[str, float]:
     """It works out only the facts that the rule reads, and looks ahead only when SimPy would."""
     order, score = (code.reads.keys() for code in (reading.order, reading.score))
     starts = reading.fills_gaps or bool(score & {"start", "finish", "inputs_at"})
-    starts |= bool(scenario.graphs[0].costs)
+    starts |= scenario.has_costs
     waits = reading.binds_late or reading.dispatches
     forecasts = {"free", "transfer", "earliest_finish"}
     return {
@@ -204,7 +181,7 @@ def _empty_system(
     scenario: ChipScenario, rule: Mapping[str, float], chip: Chip, overhead: Overhead | None
 ) -> Live:
     workload, ticks = scenario.workload, scenario.timebase.ticks
-    has_costs, blind_to = bool(scenario.graphs[0].costs), blind_spots(overhead)
+    has_costs, blind_to = scenario.has_costs, blind_spots(overhead)
     settings = {
         "warmed_up": inf,
         "supplied": inf,
@@ -232,12 +209,10 @@ def _empty_system(
         **rule,
     }
     run = np.array([tuple(settings.get(name, 0) for name in RUN.names or ())], RUN)
-    bounds = np.cumsum([0, *(len(graph.task_names) for graph in scenario.graphs)])
     apps, pes = np.zeros(len(scenario.graphs), APP), np.zeros(len(chip.routes), PE)
-    apps["first"], apps["end"] = bounds[:-1], bounds[1:]
-    apps["work"] = np.add.reduceat(chip.templates["least_time"][: bounds[-1]], bounds[:-1])
+    apps["room"] = [len(graph.task_names) for graph in scenario.graphs]
     questions = np.zeros(2, QUESTION)
-    pes["next_start"], questions["job_id"], questions["share_left"] = inf, -1, 1
+    pes["next_start"], questions["share_left"] = inf, 1
     machine = scenario.machine
     pes["idle_watts"], pes["domain"] = machine.idle_watts, [d.pes.start for d in machine.domain_of]
     if rule["preempts"]:
@@ -276,7 +251,7 @@ def _empty_system(
         offers=np.zeros(len(pes), OFFER),
         events=np.zeros(2 * (len(pes) + len(links)) + 8, EVENT),
         inputs=np.zeros((tasks, len(pes) if rule["binds_late"] else 0)),
-        no_fit=np.zeros((*(chip.times.shape if rule["fills_gaps"] else (0, 0)), 3)),
+        no_fit=np.zeros((0, 0, 3)),
         crowding=crowding,
         gates=gates,
         links=links,

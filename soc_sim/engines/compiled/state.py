@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from inspect import signature
+from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba import types
 
 from soc_sim.model import ticks
-from soc_sim.model.graph import Graph
+from soc_sim.model.graph import Wiring
+from soc_sim.model.graph_block import AnyGraph
 from soc_sim.scheduling.rules import facts
 from soc_sim.scheduling.rules.reading import Tables
 from soc_sim.support.jit import Function, by_types, called, inlined, unsigned
@@ -41,8 +43,8 @@ TEMPLATE = _record(
     indexes="first_input end_input first_output end_output first_candidate end_candidate "
     "line takes_turns kernel",
 )
-"""What a task shares with the same task of every job. Each pair is a range of rows in `Chip`.
-Tasks with the same candidates have the same `line`."""
+"""What a task shares with the same task of every job on its graph. Each pair is a range of
+rows in `Chip`. Tasks with the same candidates have the same `line`."""
 
 TASK = _record(
     times="assigned ready transfer start finish noise watts key second_key third_key "
@@ -60,17 +62,14 @@ On its PE it is expected to take `time`, and takes `duration`. `rules.turns` exp
 JOB = _record(
     times="arrival admitted deadline due work path",
     counts="id priority gate",
-    indexes="app first tasks_left next first_transfer",
+    indexes="app template size first tasks_left next first_transfer transfer_room",
 )
-"""`due` is its deadline, or infinite. `work` is what it has unassigned, and `path` its longest way
-to the end."""
+"""`template` is that of its first task. `due` is its deadline, or infinite.
+`work` is what it has unassigned, and `path` its longest way to the end."""
 
-APP = _record(
-    times="work",
-    counts="transfers",
-    indexes="first end free_job open_jobs first_waiting last_waiting",
-)
-"""Its range of templates, its list of job slots to use again, and the jobs yet to be opened."""
+APP = _record(counts="room transfers", indexes="free_job open_jobs first_waiting last_waiting")
+"""The slots that any of its jobs needs for tasks and transfers, its list of job slots to use
+again, and the jobs yet to be opened."""
 
 GATE = _record(counts="room when_full", indexes="first_waiting last_waiting")
 """Of a source that has a capacity of its own."""
@@ -97,7 +96,9 @@ TRANSFER = _record(
 
 EVENT = _record(times="time", counts="rank")
 
-SOURCE_JOB = _record(times="due deadline", counts="priority first_noise gate", indexes="app")
+SOURCE_JOB = _record(
+    times="due deadline work", counts="priority first_noise gate", indexes="app template size"
+)
 
 QUESTION = _record(
     times="now age admitted deadline work_left earliest_finish random job_path share_left "
@@ -136,7 +137,7 @@ _NO_TABLE = np.zeros((0, 0))
 
 
 class Chip(NamedTuple):
-    """What never changes. Parents, children and the order are numbered within their job."""
+    """The loop only reads it. Parents, children and the order are numbered within their job."""
 
     templates: np.ndarray
     times: np.ndarray
@@ -255,26 +256,38 @@ class Output(NamedTuple):
     memory: np.ndarray
 
 
-def chip_arrays(graphs: Sequence[Graph]) -> Chip:
-    """Without a rule's tables. The tasks of all the graphs are numbered in one sequence."""
-    inputs = [edges for graph in graphs for edges in graph.parents]
-    outputs = [edges for graph in graphs for edges in graph.children]
-    templates, nothing = np.zeros(len(inputs), TEMPLATE), np.zeros((0, 0))
-    _set_ranges(templates, "input", np.array(list(map(len, inputs))))
-    _set_ranges(templates, "output", np.array(list(map(len, outputs))))
+def _wiring(graphs: Sequence[AnyGraph]) -> Wiring:
+    """With the tasks of all the graphs numbered in one sequence, as the templates are."""
+    firsts = accumulate((len(graph.tick_table) for graph in graphs), initial=0)
+    wirings = (
+        (parent + first, child + first, volume)
+        for first, (parent, child, volume) in zip(firsts, (g.wiring for g in graphs), strict=False)
+    )
+    return Wiring._make(map(np.concatenate, zip(*wirings, strict=True)))
+
+
+def chip_arrays(graphs: Sequence[AnyGraph]) -> Chip:
+    """Without a rule's tables."""
+    parent, child, volume = _wiring(graphs)
+    indexes = np.concatenate([graph.indexes for graph in graphs]).astype(np.uint32)
+    templates, nothing = np.zeros(len(indexes), TEMPLATE), np.zeros((0, 0))
+    _set_ranges(templates, "input", np.bincount(child, minlength=len(indexes)))
+    _set_ranges(templates, "output", np.bincount(parent, minlength=len(indexes)))
+    by_parent = parent.argsort(kind="stable")
     templates["least_time"] = np.concatenate([graph.tick_table.min(1) for graph in graphs])
     without_pes = Chip(
         templates=templates,
         **dict.fromkeys(("times", "biases", "paths", "watts", "candidates", "routes"), nothing),
         order=np.zeros(0, np.uint32),
-        parents=np.array([parent for edges in inputs for parent, _ in edges], np.uint32),
-        delays=graphs[0].routes.delay_table([volume for edges in inputs for _, volume in edges]),
-        children=np.array([child for edges in outputs for child, _ in edges], np.uint32),
+        parents=indexes[parent],
+        delays=graphs[0].routes.delay_table(volume),
+        children=indexes[child[by_parent]],
+        input_of_output=by_parent.astype(np.uint32),
     )
     return with_pes(without_pes, graphs)
 
 
-def with_pes(chip: Chip, graphs: Sequence[Graph]) -> Chip:
+def with_pes(chip: Chip, graphs: Sequence[AnyGraph]) -> Chip:
     """For the same graphs on any numbers of the same types of PE."""
     times = np.concatenate([graph.tick_table for graph in graphs])
     templates, able = chip.templates.copy(), np.isfinite(times)
@@ -296,15 +309,19 @@ def _set_ranges(templates: np.ndarray, name: str, counts: np.ndarray) -> None:
 
 def with_tables(chip: Chip, tables: Sequence[Tables]) -> Chip:
     templates = chip.templates.copy()
-    templates["key"] = [key for table in tables for key in table.keys] or 0
-    biases = [row for table in tables for row in table.biases]
-    order = np.array([task for table in tables for task in table.plan], np.uint32)
+    keys, order, biases = (
+        np.concatenate([getattr(table, name) for table in tables])
+        for name in ("keys", "plan", "biases")
+    )
+    templates["key"] = keys if len(keys) else 0
     return chip._replace(
-        templates=templates, order=order, biases=np.array(biases) if biases else chip.biases
+        templates=templates,
+        order=order.astype(np.uint32),
+        biases=np.ascontiguousarray(biases) if len(biases) else chip.biases,
     )
 
 
-def with_paths(chip: Chip, graphs: Sequence[Graph]) -> Chip:
+def with_paths(chip: Chip, graphs: Sequence[AnyGraph]) -> Chip:
     """What late binding needs besides."""
     templates, bits = chip.templates.copy(), np.arange(len(chip.routes)).clip(max=PES_WITH_A_BIT)
     templates["path"] = np.concatenate(list(map(facts.FIXED_OF_TASK["path"], graphs)))
@@ -313,7 +330,7 @@ def with_paths(chip: Chip, graphs: Sequence[Graph]) -> Chip:
     return chip._replace(templates=templates, paths=paths)
 
 
-def with_costs(chip: Chip, graphs: Sequence[Graph]) -> Chip:
+def with_costs(chip: Chip, graphs: Sequence[AnyGraph]) -> Chip:
     costs = (graph.costs for graph in graphs if graph.costs)
     kernels, setups, traffic = map(np.concatenate, zip(*costs, strict=True))
     templates = chip.templates.copy()
@@ -323,21 +340,13 @@ def with_costs(chip: Chip, graphs: Sequence[Graph]) -> Chip:
     return chip._replace(templates=templates, setups=setups, traffic=traffic, demands=demands)
 
 
-def with_links(chip: Chip, graphs: Sequence[Graph]) -> Chip:
-    routes, outputs = graphs[0].routes, []
-    numbers: dict[tuple[int, int, int], int] = {}
-    volumes = [volume for graph in graphs for edges in graph.parents for _, volume in edges]
-    for app, graph in enumerate(graphs):
-        for child, edges in enumerate(graph.parents):
-            for parent, _ in edges:
-                numbers[app, parent, child] = len(numbers)
-        outputs += [(app, p, child) for p, edges in enumerate(graph.children) for child, _ in edges]
-    kinds = range(len(routes.kinds))
-    legs = {v: [routes.delays(v).shared_leg(kind) for kind in kinds] for v in set(volumes)}
+def with_links(chip: Chip, graphs: Sequence[AnyGraph]) -> Chip:
+    routes, kinds = graphs[0].routes, range(len(graphs[0].routes.kinds))
+    volumes, volume_of_edge = np.unique(_wiring(graphs).volume, return_inverse=True)
+    legs = [[routes.delays(v).shared_leg(kind) for kind in kinds] for v in volumes.tolist()]
     return chip._replace(
-        legs=np.array([legs[volume] for volume in volumes], float).reshape(-1, len(kinds), 3),
+        legs=np.array(legs, float).reshape(-1, len(kinds), 3)[volume_of_edge],
         links=np.array([route.link for route in routes.kinds], np.uint32),
-        input_of_output=np.array([numbers[edge] for edge in outputs], np.uint32),
     )
 
 

@@ -154,7 +154,7 @@ class Recorder:
         return table_of(ExecutionRows, [*executions, cause]), stretches
 
     def _add_job(self, arrived: Arrival, admitted: float, finish: float, last: int) -> None:
-        job, app, arrival, deadline, _, _, _ = arrived
+        job, app, arrival, deadline, _, _, _, _ = arrived
         if self.awaited_by_chains:
             self.awaited_by_chains.pop(job, None)
         self._jobs += (job, app, arrival, admitted, finish, deadline, last)

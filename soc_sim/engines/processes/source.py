@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from heapq import heappop, heappush
 from math import inf
 from typing import Any
@@ -45,7 +46,7 @@ class JobSource:
         self._by_priority = workload.admits_by_priority
         self._warmup_jobs = workload.warmup.jobs if workload.warmup else 0
         self._stream = ArrivalStream(scenario, seed)
-        self._coming: deque[tuple[float, int, float, int, int, int, int]] = deque()
+        self._coming: deque[tuple[float, int, float, int, int, int, Any, int]] = deque()
         self._waiting: list[tuple[int, int, Arrival]] = []
         """A heap, with the most urgent first and then the one that came first."""
         self._own_gates = [_OwnGate(s.capacity or 0, s.when_full) for _, s in workload.gates]
@@ -145,16 +146,22 @@ class JobSource:
         self._live.admit(job)
 
     def _next_arrival(self) -> Arrival:
-        _, app, deadline, priority, source, number, gate = self._coming.popleft()
+        _, app, deadline, priority, source, number, graph, gate = self._coming.popleft()
         job, now = self._offered, self._env.now
         self._offered, self._recorder.source_end = job + 1, now
         if self._chained and app in self._chained:
             self._recorder.awaited_by_chains[job] = now
         # Arrival's own constructor is a function in Python.
-        facts = job, app, now, now + deadline, priority, (source, number), gate
+        facts = job, app, now, now + deadline, priority, (source, number), gate, graph
         return tuple.__new__(Arrival, facts)
 
     def _draw(self) -> bool:
-        block = self._stream.next_block()
-        self._coming += zip(*(column.tolist() for column in block), strict=True)
+        block, drawn = self._stream.next_with_graphs()
+        first = self._offered + len(self._coming)
+        graphs: list[Any] = [None] * len(block.due)
+        for each in drawn:
+            for number, job in enumerate(each.jobs.tolist()):
+                graphs[job - first] = partial(each.graph, number)
+        *facts, gates = (column.tolist() for column in block)
+        self._coming += zip(*facts, graphs, gates, strict=True)
         return bool(len(block.due))

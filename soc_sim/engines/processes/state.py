@@ -5,7 +5,7 @@ Attributes are in ticks. The properties that the interface names are in the plat
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
@@ -167,6 +167,8 @@ class Arrival(NamedTuple):
     draws: tuple[int, int] = (0, 0)
     """Its source and its number there, which key its noise."""
     gate: int = NO_GATE
+    graph: Callable[[], Graph] | None = None
+    """Makes its own, if it has one. A waiting job takes less memory without."""
 
 
 class JobState(Linked):

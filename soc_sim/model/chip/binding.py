@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from graphlib import TopologicalSorter
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from soc_sim.model.chip.costs import amount, numbered
 from soc_sim.model.chip.machine import Machine
 from soc_sim.model.chip.pe_type import PEType
 from soc_sim.model.chip.platform import Platform
-from soc_sim.model.chip.run_time import Bounds, Spread, WhichTimes, expected, own_unit
+from soc_sim.model.chip.run_time import Bounds, Spread, WhichTimes, expected, mean_of, own_unit
 from soc_sim.model.fields import CannotRun, Invalid, convert_time
 from soc_sim.model.graph import Costs, Graph
 
@@ -40,6 +41,34 @@ def run_times(
 def has_spread(app: Application, task: TaskSpec, platform: Platform) -> bool:
     """Whether it has bounds or samples on any type of PE."""
     return any(isinstance(time, Spread) for _, time, _, _ in _written(app, task, platform))
+
+
+def times_at_speed_one(app: Application, platform: Platform) -> Iterator[tuple[float, list[bool]]]:
+    """For each task, in the platform's unit: its mean time over the general-purpose types, or else
+    over the others. And for each type: whether it is one of the first, with the application's time.
+    """
+    for task in app.tasks.values():
+        general, others = {}, {}
+        for name, time, unit, speed in _written(app, task, platform):
+            kind, mean = platform.pes[name], mean_of(time, unit)
+            mean = convert_time(mean, unit, platform.time_unit)
+            if kind.accelerator:
+                others[name] = mean
+            else:
+                general[name] = mean * kind.speed / speed
+        kinds = platform.pes.items()
+        is_own = [name in general and task.kernel not in kind.kernels for name, kind in kinds]
+        yield fmean((general or others).values() or [0]), is_own
+
+
+def ticks_by_pe(
+    times: np.ndarray, app: Application, platform: Platform, scale: float, machine: Machine
+) -> np.ndarray:
+    """From times by task and type, as that application would write them."""
+    units, kinds = (app.time_unit or platform.time_unit, platform.time_unit), platform.pes.values()
+    columns = [_on_its_pe(*units, scale, 1, *each) for each in zip(kinds, times.T, strict=True)]
+    ticks = machine.routes.timebase.tick_array(np.stack(columns, axis=1))
+    return ticks.repeat([kind.count for kind in kinds], axis=1)
 
 
 def deadline_of(app: Application, platform: Platform) -> float | None:

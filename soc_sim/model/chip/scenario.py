@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from soc_sim.model.chains import BoundChain, ChainBinder
+from soc_sim.model.arrivals import first_jobs
+from soc_sim.model.chains import WHOLE_JOB, BoundChain, ChainBinder
 from soc_sim.model.chip.affinity import allowed_pes
 from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.binding import (
@@ -23,14 +24,18 @@ from soc_sim.model.chip.binding import (
 )
 from soc_sim.model.chip.bounds import critical_ticks, load_bound, path_bound
 from soc_sim.model.chip.domain import CAP_TOLERANCE, Domain
+from soc_sim.model.chip.drawing import Drawer, applications_of, drawn_for
 from soc_sim.model.chip.fitting import check_slices, check_time_passes, check_traces, timebase_for
+from soc_sim.model.chip.job_graphs import JobGraphs, alone
 from soc_sim.model.chip.machine import Machine
 from soc_sim.model.chip.mesh import Grid
 from soc_sim.model.chip.platform import Platform
 from soc_sim.model.chip.run_time import Drawn, Draws, Spread
-from soc_sim.model.chip.workload import AppEntry, Workload
+from soc_sim.model.chip.workload import AppEntry, RelativeDeadline, Workload
 from soc_sim.model.fields import Invalid
-from soc_sim.model.graph import Graph
+from soc_sim.model.graph import Graph, Yardsticks
+from soc_sim.model.graph_block import GraphBlock
+from soc_sim.model.load import with_gaps_for_loads
 from soc_sim.model.scenario import Scenario
 from soc_sim.model.ticks import Timebase
 
@@ -40,9 +45,10 @@ _SAME_FOR_ANY_COUNTS = (
     "noise_cv",
     "deadline_ticks",
     "chains",
-    "kept",
     "_ticks_by_type",
 )
+_SAME_FOR_ANY_SEED = (*_SAME_FOR_ANY_COUNTS, "alone_bounds", "offered_load", "final_load")
+_NO_SEED = -1
 _NOT_FOR_THE_CHECKER: Any = {
     "arrivals": {"file"},
     "apps": {"__all__": {"app": True, "arrivals": {"file"}}},
@@ -70,16 +76,59 @@ class ChipScenario(Scenario):
     """By the kinds of route between the types. Those made by `with_counts_of` share it."""
 
     drawn_for: int = 0
-    """The seed of its graphs, under `seed: run`."""
+    """The seed of its graphs, under `seed: run` or `job`."""
+    drawers: Mapping[int, Drawer] = field(default_factory=dict)
+    """Of the applications under `seed: job`, for which `apps` and `graphs` have the largest."""
 
     @property
     def redraws_graphs(self) -> bool:
-        return self.workload.redraws_graphs
+        return self.workload.redraws_graphs or self.has_job_graphs
+
+    @property
+    def has_job_graphs(self) -> bool:
+        return bool(self.drawers)
+
+    @property
+    def sizes_vary(self) -> bool:
+        """Within one application."""
+        return any(drawer.sizes_vary for drawer in self.drawers.values())
 
     def for_seed(self, seed: int) -> "ChipScenario":
-        if seed == self.drawn_for or not self.workload.redraws_graphs:
+        if seed == self.drawn_for or not self.redraws_graphs:
             return self
         return _redrawn(self, seed)
+
+    @cached_property
+    def _job_graphs(self) -> JobGraphs:
+        parts = self.drawers, self.graphs, self.platform, self.workload, self.machine
+        return JobGraphs(*parts, self.drawn_for)
+
+    def draw_graphs(self, jobs: np.ndarray, apps: np.ndarray) -> Sequence[GraphBlock]:
+        return self._job_graphs.draw(jobs, apps)
+
+    def job_yardsticks(self, jobs: np.ndarray, apps: np.ndarray) -> Yardsticks | None:
+        if not self.drawers:
+            return None
+        own, usual = self._job_graphs.yardsticks(jobs, apps), self._app_yardsticks[:, apps]
+        return Yardsticks._make(np.where(np.isin(apps, list(self.drawers)), own, usual))
+
+    @cached_property
+    def _app_yardsticks(self) -> np.ndarray:
+        least = self.timebase.unrounded(np.array(self.alone_bounds))
+        shares = [self._job_graphs.shares(graph.tick_table).sum() for graph in self._alone]
+        return np.array([*self.yardsticks.T, least, shares])
+
+    @cached_property
+    def _typical(self) -> dict[int, tuple[np.ndarray, float]]:
+        return {app: self._job_graphs.typical(app) for app in self.drawers}
+
+    @cached_property
+    def deadline_ticks(self) -> list[float]:
+        entries = enumerate(zip(self.workload.apps, super().deadline_ticks, strict=True))
+        return [
+            inf if app in self.drawers and isinstance(entry.deadline, RelativeDeadline) else ticks
+            for app, (entry, ticks) in entries
+        ]
 
     def with_counts_of(self, platform: Platform) -> "ChipScenario":
         """Far quicker than building anew, for a platform that is the same `apart_from_counts`."""
@@ -88,6 +137,8 @@ class ChipScenario(Scenario):
         other = replace(self, platform=platform, machine=machine, graphs=graphs)
         for name in _SAME_FOR_ANY_COUNTS:
             setattr(other, name, getattr(self, name))
+        if not self.drawers:
+            other.kept = self.kept
         return other
 
     @cached_property
@@ -181,6 +232,11 @@ class ChipScenario(Scenario):
         """Whether a forecast can go wrong while every frequency stays as it is."""
         return bool(self.noise_cv or self.links or self.machine.cap < inf or self.has_traffic)
 
+    @property
+    def has_costs(self) -> bool:
+        """Set-up or traffic. Either every graph has their tables, or none."""
+        return bool(self.graphs[0].costs)
+
     @cached_property
     def has_setup(self) -> bool:
         return any(graph.costs and graph.costs.setups.any() for graph in self.graphs)
@@ -221,7 +277,7 @@ class ChipScenario(Scenario):
     def time_factors(
         self, seed: int, app: int, tasks: int, sources: Sequence[int], numbers: Sequence[int]
     ) -> np.ndarray:
-        noise = super().time_factors(seed, app, tasks, sources, numbers)
+        noise = super().time_factors(seed, app, len(self._task_cvs[app]), sources, numbers)
         if not self.draws:
             return noise
         return np.asarray(
@@ -243,21 +299,38 @@ class ChipScenario(Scenario):
         if not self.workload.chains:
             return ()
         binder = ChainBinder(self.workload, tasks_of, self.apps_with_deadlines, self.timebase)
-        return list(starmap(binder.bind, self.workload.chains.items()))
+        chains = list(starmap(binder.bind, self.workload.chains.items()))
+        for chain in chains:
+            for index, step in enumerate(chain.steps):
+                drawer = self.drawers.get(step.app)
+                if drawer and step.task != WHOLE_JOB and drawer.sizes_vary:
+                    problem = "not every job has this task, since their sizes differ"
+                    raise Invalid(
+                        f"{problem}; name the application alone",
+                        "chains",
+                        chain.name,
+                        "path",
+                        index,
+                    )
+        return chains
 
     def task_cvs(self, app: int, tasks: int) -> np.ndarray:
         return self._task_cvs[app]
 
     @property
     def tasks_per_job(self) -> float:
-        return sum(len(graph.task_names) for graph in self.graphs) / len(self.graphs)
+        sizes = {app: float(len(graph.task_names)) for app, graph in enumerate(self.graphs)}
+        sizes |= {app: drawer.mean_size for app, drawer in self.drawers.items()}
+        return sum(sizes.values()) / len(sizes)
 
     @property
     def largest_job(self) -> int:
         return max(len(graph.task_names) for graph in self.graphs)
 
     def graph(self, seed: int, job: int, app: int) -> Graph:
-        return self.graphs[app]
+        if app not in self.drawers:
+            return self.graphs[app]
+        return self.for_seed(seed).draw_graphs(np.array([job]), np.array([app]))[0].graph(0)
 
     @cached_property
     def yardsticks(self) -> np.ndarray:
@@ -266,7 +339,7 @@ class ChipScenario(Scenario):
 
     @cached_property
     def alone_bounds(self) -> list[float]:
-        """For one job of each application on an empty platform."""
+        """For one job of each application on an empty platform. Of drawn graphs, their mean."""
         firsts, _ = self._groups
         joins = self.machine.routes.kinds_between(firsts).tobytes()
         if joins not in self._path_bounds:
@@ -277,7 +350,11 @@ class ChipScenario(Scenario):
                 for graph in self._alone
             ]
         paths = zip(self._ticks_by_type, self._path_bounds[joins], strict=True)
-        return [self._load_bound(ticks, at_least=path) for ticks, path in paths]
+        means = {app: self.timebase.time(least) for app, (_, least) in self._typical.items()}
+        return [
+            means[app] if app in means else self._load_bound(ticks, at_least=path)
+            for app, (ticks, path) in enumerate(paths)
+        ]
 
     @cached_property
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:
@@ -291,15 +368,13 @@ class ChipScenario(Scenario):
 
     @cached_property
     def _alone(self) -> list[Graph]:
-        """The graphs, with the times that tasks take when they have the memory to themselves."""
-        return [
-            replace(g, tick_table=np.maximum(g.tick_table, g.costs.traffic)) if g.costs else g
-            for g in self.graphs
-        ]
+        return list(map(alone, self.graphs))
 
     @cached_property
     def _ticks_by_type(self) -> list[np.ndarray]:
-        return [graph.tick_table.take(self._groups[0], axis=1) for graph in self._alone]
+        tables = {app: graph.tick_table for app, graph in enumerate(self._alone)}
+        tables |= {app: ticks for app, (ticks, _) in self._typical.items()}
+        return [ticks.take(self._groups[0], axis=1) for ticks in tables.values()]
 
     def _load_bound(self, ticks: np.ndarray, at_least: float = 0.0) -> float:
         return self.timebase.time(load_bound(ticks, self._groups[1], at_least))
@@ -314,14 +389,14 @@ class ChipScenario(Scenario):
 
     @cached_property
     def offered_load(self) -> float:
-        return self._load_at(self.workload.mean_rates)
+        return self.load_at(self.workload.mean_rates)
 
     @cached_property
     def final_load(self) -> float:
         rates = self.workload.final_rates
-        return self.offered_load if rates == self.workload.mean_rates else self._load_at(rates)
+        return self.offered_load if rates == self.workload.mean_rates else self.load_at(rates)
 
-    def _load_at(self, rates: Sequence[float]) -> float:
+    def load_at(self, rates: Sequence[float]) -> float:
         if not (apps := [(app, rate) for app, rate in enumerate(rates) if rate]):
             return nan
         work = np.concatenate([self._ticks_by_type[app] * rate for app, rate in apps])
@@ -337,6 +412,9 @@ class ChipScenario(Scenario):
     def lower_bounds(
         self, seed: int, completed: Sequence[int], measured: Sequence[int], dropped: int
     ) -> dict[str, float]:
+        if self.drawers:
+            # The jobs' own yardsticks give the rest.
+            return {"makespan_bound": self._memory_bound(list(enumerate(completed)))}
         ran = [app for app, jobs in enumerate(completed) if jobs]
         makespan = max(self.alone_bounds[app] for app in ran)
         if sum(completed) > 1:
@@ -351,13 +429,24 @@ class ChipScenario(Scenario):
     ) -> dict[str, np.ndarray]:
         first_task = np.cumsum([0, *(len(graph.task_names) for graph in self.graphs)])
         names = np.array([name for graph in self.graphs for name in graph.task_names], object)
+        tasks = tasks.copy() if self.drawers else tasks
+        for app, drawer in self.drawers.items():
+            own = apps == app
+            tasks[own] = drawer.namesakes(seed, jobs[own], tasks[own])
         return {"task": names.take(tasks + first_task.take(apps))}
 
     def checker_inputs(self, seed: int, jobs: int) -> dict[str, Any]:
+        apps = list(map(_for_the_checker, self.apps, self.workload.apps))
+        app_of_job = first_jobs(self, seed, jobs).app if self.drawers else np.zeros(0)
+        for app, drawer in self.drawers.items():
+            if len(own := np.flatnonzero(app_of_job == app)):
+                drawn = applications_of(drawer.draw(seed, own), drawer.largest, self.platform)
+                dumps = (_for_the_checker(each, self.workload.apps[app]) for each in drawn)
+                apps += [dump | {"job": job} for job, dump in zip(own.tolist(), dumps, strict=True)]
         return {
             "platform": self.platform.model_dump(mode="json"),
             "workload": self.workload.model_dump(mode="json", exclude=_NOT_FOR_THE_CHECKER),
-            "apps": list(map(_for_the_checker, self.apps, self.workload.apps)),
+            "apps": apps,
             "tick": self.timebase.tick,
         }
 
@@ -376,10 +465,22 @@ def _for_the_checker(app: Application, entry: AppEntry) -> dict[str, Any]:
 @lru_cache(maxsize=1)
 def _redrawn(scenario: ChipScenario, seed: int) -> ChipScenario:
     """The schedulers of one seed share it, if they run one after the other."""
-    return build_scenario(scenario.platform, scenario.workload, seed)
+    if scenario.workload.redraws_graphs:
+        return build_scenario(scenario.platform, scenario.workload, seed)
+    other = replace(scenario, drawn_for=seed)
+    for name in _SAME_FOR_ANY_SEED:
+        setattr(other, name, getattr(scenario, name))
+    return other
 
 
-def build_scenario(platform: Platform, workload: Workload, seed: int = 0) -> ChipScenario:
+def _with_deadline(graph: Graph, workload: Workload, app: int) -> Graph:
+    if not isinstance(workload.apps[app].deadline, RelativeDeadline):
+        return graph
+    ticks = float(workload.deadline_by_path(app, critical_ticks(alone(graph))))
+    return replace(graph, deadline=graph.timebase.time(ticks))
+
+
+def build_scenario(platform: Platform, workload: Workload, seed: int | None = None) -> ChipScenario:
     """Raises `Invalid`, with a path inside the workload, when the two do not fit."""
     return TimedApps(platform, workload, seed).scenario(platform, workload)
 
@@ -390,36 +491,47 @@ class TimedApps:
     Scenarios that differ only in their PE counts, or in how their jobs come, can share them.
     """
 
-    def __init__(self, platform: Platform, workload: Workload, seed: int = 0) -> None:
-        self._seed = seed
+    def __init__(self, platform: Platform, workload: Workload, seed: int | None = None) -> None:
         self._apps: dict[str, Application] = {}
         self._times: list[list[TimesByType]] = []
         self._deadlines: list[float | None] = []
         self._written: list[Application] = []
+        self._drawers: dict[int, Drawer] = {}
         self._last: ChipScenario | None = None
         for index, entry in enumerate(workload.apps):
-            given = entry.app
-            app = given if isinstance(given, Application) else given.build(platform, seed)
-            app = app.model_copy(update={"name": entry.name}) if entry.name else app
+            try:
+                app, timed, drawer = drawn_for(entry, platform, seed or 0)
+            except Invalid as error:
+                raise error.under("apps", index) from None
+            if drawer:
+                self._drawers[index] = drawer
             if app.name in self._apps:
                 fix = "give one a 'name', or use 'weight' or 'count'"
                 message = f"two applications are named {app.name!r}; {fix}"
                 raise Invalid(message, "apps", index)
-            self._apps[app.name] = app.unfolded()
+            self._apps[app.name] = timed.unfolded()
             self._written.append(app)
-            self._deadlines.append(entry.deadline or deadline_of(app, platform))
+            deadline = entry.deadline or deadline_of(app, platform)
+            self._deadlines.append(None if isinstance(deadline, RelativeDeadline) else deadline)
             try:
-                self._times.append(run_times(app, platform, workload.times, workload.time_scale))
+                self._times.append(run_times(timed, platform, workload.times, workload.time_scale))
             except Invalid as error:
                 raise error.under("apps", index, "app") from None
+        # A job's graph cannot be drawn until `for_seed` has given the seed.
+        self._seed = (_NO_SEED if self._drawers else 0) if seed is None else seed
 
     @staticmethod
     def key(platform: Platform, workload: Workload) -> Hashable:
         """Equal for those that can share them, as long as the first workload is held."""
-        apps = ((id(entry.app), entry.name, entry.deadline) for entry in workload.apps)
+        apps = ((id(e.app), e.name, e.deadline, *e.cost_keys.items()) for e in workload.apps)
         return platform.apart_from_counts, workload.times, workload.time_scale, *apps
 
     def scenario(self, platform: Platform, workload: Workload) -> ChipScenario:
+        if workload.has_loads:
+            workload = with_gaps_for_loads(workload, self._scenario(platform, workload).load_at)
+        return self._scenario(platform, workload)
+
+    def _scenario(self, platform: Platform, workload: Workload) -> ChipScenario:
         last = None if workload.has_affinity else self._last
         if last and last.workload is workload:
             return last.with_counts_of(platform)
@@ -441,6 +553,7 @@ class TimedApps:
         graphs = with_costs(
             [bind(*each, machine) for each in parts], self._written, platform, machine
         )
+        graphs = tuple(_with_deadline(graph, workload, app) for app, graph in enumerate(graphs))
         draws = tuple(Draws(rows, present, timebase) for rows in times if drawn)
         built = ChipScenario(
             platform,
@@ -452,6 +565,7 @@ class TimedApps:
             draws,
             workload.has_affinity,
             drawn_for=self._seed,
+            drawers=self._drawers,
         )
         # Binding the chains checks them.
         _ = built.chains

@@ -2,14 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
+import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from soc_sim.model.chains import MAX_CHAINS, Chain
 from soc_sim.model.chip.affinity import Affinity
 from soc_sim.model.chip.application import Application
-from soc_sim.model.chip.generated import FAMILIES, GeneratedApplication
+from soc_sim.model.chip.generated import (
+    FAMILIES,
+    SEED_DESCRIPTION,
+    GeneratedApplication,
+    GraphSeed,
+    Heterogeneity,
+)
 from soc_sim.model.chip.run_time import WhichTimes
 from soc_sim.model.fields import (
     AnyCase,
@@ -22,6 +29,7 @@ from soc_sim.model.fields import (
     PositiveCount,
 )
 from soc_sim.model.sources import Arrivals, Priority, Source
+from soc_sim.model.ticks import whole_array
 from soc_sim.model.workload import Flow
 
 MAX_SOURCES = 10_000
@@ -40,6 +48,19 @@ AnyApplication = Annotated[
 ]
 
 
+COST_KEYS = ("ccr", "heterogeneity", "bandwidth", "seed")
+
+
+class RelativeDeadline(Model):
+    critical_path: Positive = Field(le=1e6, description="So many times the job's critical path.")
+
+
+Deadline = Annotated[
+    Annotated[Positive, Tag("<number>")] | Annotated[RelativeDeadline, Tag("<mapping>")],
+    Discriminator(lambda d: "<mapping>" if isinstance(d, Mapping | Model) else "<number>"),
+]
+
+
 class AppEntry(Model):
     app: AnyApplication
     name: Name | None = Field(None, description="In place of the application's own.")
@@ -49,13 +70,44 @@ class AppEntry(Model):
     count: Count = Field(1, le=MAX_SOURCES, description="How many such sources there are.")
     offset: NonNegative = Field(0, description="When its own arrivals begin.")
     jitter: NonNegative = Field(0, description="Each release is up to this much later.")
-    deadline: Positive | None = Field(None, description="In place of the application's own.")
+    deadline: Deadline | None = Field(None, description="In place of the application's own.")
     priority: Priority = Field(0, description="Higher is more urgent.")
     affinity: Affinity | None = Field(
         None, description="The PEs or types that its tasks may use, or such a list for each task."
     )
     capacity: PositiveCount | None = Field(None, description="Most of its own jobs in at once.")
     when_full: Annotated[Literal["wait", "drop", "replace"], AnyCase] = "wait"
+    ccr: NonNegative | None = Field(None, description="Scales the volumes to this ratio.")
+    heterogeneity: Heterogeneity | None = Field(None, description="Redraws the run times.")
+    bandwidth: Positive | None = Field(None, description="At which 'ccr' holds.")
+    seed: GraphSeed | None = Field(None, description=SEED_DESCRIPTION)
+
+    @property
+    def cost_keys(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in COST_KEYS if getattr(self, key) is not None}
+
+    @property
+    def generated(self) -> GeneratedApplication | None:
+        """With the entry's keys as its own."""
+        return None if isinstance(self.app, Application) else self.app.with_keys(self.cost_keys)
+
+    @property
+    def graph_seed(self) -> int | str:
+        if self.seed is None and not isinstance(self.app, Application):
+            return self.app.family.seed
+        return self.seed or 0
+
+    @model_validator(mode="after")
+    def _has_each_key_once(self) -> Self:
+        if not isinstance(self.app, Application):
+            for key in sorted(self.cost_keys.keys() & self.app.family.model_fields_set):
+                raise Invalid(f"the generated application has its own {key!r}; remove one", key)
+        elif self.bandwidth and self.ccr is None:
+            raise Invalid("this is the bandwidth at which a 'ccr' holds; give one", "bandwidth")
+        elif self.cost_keys.keys() == {"seed"}:
+            fix = "give it a 'heterogeneity' or a 'ccr'"
+            raise Invalid(f"a written application has nothing to draw; {fix}", "seed")
+        return self
 
     @property
     def source(self) -> Source:
@@ -98,8 +150,28 @@ class Workload(Flow):
 
     @cached_property
     def redraws_graphs(self) -> bool:
-        apps = (entry.app for entry in self.apps)
-        return any(not isinstance(app, Application) and app.family.seed == "run" for app in apps)
+        return any(entry.graph_seed == "run" for entry in self.apps)
+
+    def deadline_by_path(self, app: int, critical_ticks: Any) -> Any:
+        """In ticks, if it goes by the critical path. `time_scale` moves no deadline."""
+        if not isinstance(deadline := self.apps[app].deadline, RelativeDeadline):
+            return None
+        return np.maximum(whole_array(critical_ticks * deadline.critical_path / self.time_scale), 1)
+
+    def with_gap(self, app: int | None, gap: float) -> Self:
+        if app is None:
+            return super().with_gap(app, gap)
+        entries, own = list(self.apps), cast(Arrivals, self.apps[app].arrivals)
+        entries[app] = entries[app].model_copy(update={"arrivals": own.with_gap(gap)})
+        return self.model_copy(update={"apps": tuple(entries)})
+
+    def checked(self) -> Self:
+        for index, entry in enumerate(self.apps):
+            try:
+                entry._is_one_source()  # type: ignore[operator]
+            except Invalid as error:
+                raise error.under("apps", index) from None
+        return super().checked()
 
     @cached_property
     def draws_by_source(self) -> bool:

@@ -14,6 +14,7 @@ from soc_sim.model.cloud.platform import Cloud
 from soc_sim.model.cloud.workload import BatchTask, BatchWorkload, Objective
 from soc_sim.model.fields import MAX_TASKS, Invalid, convert_time
 from soc_sim.model.graph import Graph
+from soc_sim.model.load import with_gaps_for_loads
 from soc_sim.model.routes import LOCAL, Routes
 from soc_sim.model.scenario import Scenario
 from soc_sim.model.streams import Stream, stream
@@ -48,6 +49,8 @@ class CloudScenario(Scenario):
         self._written = [self._read(n, batch) for n, batch in enumerate(workload.batches or ())]
         if self.largest_job > MAX_TASKS:
             raise Invalid(f"a batch has at most {MAX_TASKS:,} tasks", "random_batches")
+        if workload.has_loads:
+            self.workload = with_gaps_for_loads(workload, self._load_at)
         self.timebase = self._timebase()
         self._routes = Routes([LOCAL], np.zeros((len(clusters),) * 2, int), self.timebase)
 
@@ -121,14 +124,14 @@ class CloudScenario(Scenario):
 
     @cached_property
     def offered_load(self) -> float:
-        workload = self.workload
-        if not workload.arrival_rate:
-            return nan
-        batches = self._written
+        return self._load_at(self.workload.source_rates) if self.workload.arrival_rate else nan
+
+    def _load_at(self, rates: Sequence[float]) -> float:
+        workload, batches = self.workload, self._written
         if drawn := workload.random_batches:
             batches = [self.batch_of(*each) for each in drawn.typical(len(self.platform.queues))]
         seconds = least_gap(batches, workload.capacity or inf)
-        return seconds * workload.arrival_rate / self.seconds_per_unit
+        return seconds * sum(rates) / self.seconds_per_unit
 
     @property
     def depends_on_seed(self) -> bool:

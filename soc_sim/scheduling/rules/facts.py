@@ -7,19 +7,19 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from soc_sim.model.graph import Graph
+from soc_sim.model.graph_block import AnyGraph
 from soc_sim.model.ticks import whole_array
 from soc_sim.scheduling.ranks import mean_ticks, optimistic_ticks, upward_ticks
 
-Table = Callable[[Graph], np.ndarray]
+Table = Callable[[AnyGraph], np.ndarray]
 
 
 def _remembered(table: Table) -> Table:
     """A tuning makes thousands of runs on the same graphs."""
-    known: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
+    known: WeakKeyDictionary[AnyGraph, np.ndarray] = WeakKeyDictionary()
 
     @wraps(table)
-    def remembered(graph: Graph) -> np.ndarray:
+    def remembered(graph: AnyGraph) -> np.ndarray:
         if graph not in known:
             known[graph] = table(graph)
         return known[graph]
@@ -27,29 +27,29 @@ def _remembered(table: Table) -> Table:
     return remembered
 
 
-def can_run(graph: Graph) -> np.ndarray:
+def can_run(graph: AnyGraph) -> np.ndarray:
     return np.isfinite(graph.tick_table)
 
 
 @_remembered
-def _ranks(graph: Graph) -> np.ndarray:
+def _ranks(graph: AnyGraph) -> np.ndarray:
     return whole_array(np.array(upward_ticks(graph)))
 
 
 _outlook = _remembered(optimistic_ticks)
 _paths = _remembered(lambda graph: optimistic_ticks(graph, true_transfers=True))
 
-# These are the same for every job of an application. Times are in ticks.
+# These follow from a job's graph alone. Times are in ticks.
 FIXED_OF_TASK = MappingProxyType[str, Table](
     {
-        "index": lambda graph: np.arange(len(graph.task_names)),
+        "index": lambda graph: graph.indexes,
         "rank": _ranks,
         "ahead": lambda graph: whole_array(_outlook(graph).mean(1, where=can_run(graph))),
         "path": _remembered(lambda graph: (graph.tick_table + _paths(graph)).min(1)),
         "least_time": lambda graph: graph.tick_table.min(1),
         "mean_time": _remembered(lambda graph: np.array(mean_ticks(graph))),
         "choices": lambda graph: can_run(graph).sum(1),
-        "pe_count": lambda graph: np.full(len(graph.task_names), graph.tick_table.shape[1]),
+        "pe_count": lambda graph: np.full(len(graph.tick_table), graph.tick_table.shape[1]),
     }
 )
 FIXED_OF_PE = MappingProxyType[str, Table](

@@ -13,8 +13,9 @@ import numpy as np
 
 from soc_sim.errors import InputError, SchedulerError, nearest, unknown
 from soc_sim.model.graph import Graph
+from soc_sim.model.graph_block import AnyGraph, GraphBlock
 from soc_sim.model.ticks import Timebase
-from soc_sim.scheduling.ranks import graph_order
+from soc_sim.scheduling.ranks import block_order, graph_order
 from soc_sim.scheduling.rules import facts
 from soc_sim.scheduling.rules.translation import Translation, translated
 
@@ -48,7 +49,7 @@ class Facts:
 
 
 class Tables(NamedTuple):
-    """For one application. The last three are empty unless the rule's formulas allow them."""
+    """Of a graph or a block. The last three are empty unless the rule's formulas allow them."""
 
     of_task: dict[str, np.ndarray]
     """The fixed facts that the rule reads, in its own unit."""
@@ -62,7 +63,8 @@ class Tables(NamedTuple):
 
 
 class Reading:
-    def __init__(self, rule: Any, overridden: Sequence[str]) -> None:
+    def __init__(self, rule: Any, overridden: Sequence[str], has_own_tables: bool) -> None:
+        self.has_own_tables = has_own_tables
         self.rule, self.name, self.overridden = rule, type(rule).__name__, overridden
         when = str(rule.when).strip().lower()
         if when not in _WHEN:
@@ -87,7 +89,7 @@ class Reading:
             and self._is_fixed(self.score, {}, besides="finish")
         )
         """Whether it always commits the pair of task and PE that finishes first."""
-        self._tables: WeakKeyDictionary[Graph, Tables] = WeakKeyDictionary()
+        self._tables: WeakKeyDictionary[AnyGraph, Tables] = WeakKeyDictionary()
 
     def _is_fixed(self, code: Translation, fixed: Mapping[str, Any], besides: str) -> bool:
         """Then tables can stand in for calls, which is several times as fast."""
@@ -168,12 +170,12 @@ class Reading:
             found.append(f"{problem}; to rank jobs, act on 'ready' or 'pe_free'")
         return found
 
-    def tables(self, graph: Graph, pe_types: Callable[[], Sequence[str]]) -> Tables:
+    def tables(self, graph: AnyGraph, pe_types: Callable[[], Sequence[str]]) -> Tables:
         if graph not in self._tables:
             self._tables[graph] = self._tabulate(graph, pe_types())
         return self._tables[graph]
 
-    def _tabulate(self, graph: Graph, pe_types: Sequence[str]) -> Tables:
+    def _tabulate(self, graph: AnyGraph, pe_types: Sequence[str]) -> Tables:
         def fixed(tables: Mapping[str, facts.Table], *codes: Translation) -> dict[str, np.ndarray]:
             names = {name for code in codes for name in self.reads(code, list(tables))}
             return {name: self.in_its_unit(name, tables[name](graph), graph) for name in names}
@@ -182,21 +184,30 @@ class Reading:
         of_pe = fixed(facts.FIXED_OF_PE, self.score)
         for name, table in self._own_tables(graph, pe_types).items():
             (of_task if table.ndim == 1 else of_pe)[name] = table
-        keys, plan, biases = [], [], []
+        # Python reads one graph's entries one by one, which is quicker from lists.
+        is_one = isinstance(graph, Graph)
+        keys: Any = []
+        plan: Any = []
+        biases: Any = []
         if self.order_is_fixed and (self.order.reads or self.plans):
             answers = self._formula("order", graph, Facts(of_task))
-            keys = np.broadcast_to(answers, len(graph.task_names)).tolist()
-            plan = graph_order(graph, [-key for key in keys]) if self.plans else []
+            keys = np.broadcast_to(answers, len(graph.tick_table))
+            if isinstance(graph, Graph):
+                keys = keys.tolist()
+                plan = graph_order(graph, [-key for key in keys]) if self.plans else []
+            elif self.plans:
+                plan = block_order(graph, keys)
         if self.score_is_finish and len(self.score.reads) > 1:
             task = Facts({name: column[:, None] for name, column in of_task.items()})
             answers = self._formula("score", graph, task, Facts({**of_pe, "finish": 0.0}))
-            biases = np.broadcast_to(answers, graph.tick_table.shape).tolist()
+            biases = np.broadcast_to(answers, graph.tick_table.shape)
+            biases = biases.tolist() if is_one else biases
         return Tables(of_task, of_pe, keys, plan, biases)
 
-    def in_its_unit(self, name: str, value: Any, graph: Graph) -> Any:
+    def in_its_unit(self, name: str, value: Any, graph: AnyGraph) -> Any:
         return graph.timebase.time(value) if name in facts.TIMES and not self.in_ticks else value
 
-    def _formula(self, function: str, graph: Graph, *arguments: Any) -> np.ndarray:
+    def _formula(self, function: str, graph: AnyGraph, *arguments: Any) -> np.ndarray:
         """For all the tasks at once, in ticks."""
         try:
             answers = np.asarray(getattr(self.rule, function)(*arguments), float)
@@ -208,7 +219,12 @@ class Reading:
         whole = np.floor(ticks + 0.5)
         return np.where(abs(ticks - whole) <= ROUNDING * abs(ticks), whole, ticks)
 
-    def _own_tables(self, graph: Graph, pe_types: Sequence[str]) -> dict[str, np.ndarray]:
+    def _own_tables(self, graph: AnyGraph, pe_types: Sequence[str]) -> dict[str, np.ndarray]:
+        if isinstance(graph, GraphBlock):
+            if not self.has_own_tables:
+                return {}
+            each = [self._own_tables(one, pe_types) for one in graph.graphs]
+            return {name: np.concatenate([own[name] for own in each]) for name in each[0]}
         tables, shape = {}, graph.tick_table.shape
         for name, given in self.rule.tables(graph, pe_types).items():
             tables[name] = table = np.asarray(given)

@@ -106,7 +106,8 @@ class Rule:
         for name in (name for name in names if not callable(getattr(self, name))):
             rule = copy(rule)
             delattr(rule, name)
-        return Reading(rule, list(filter(None, found)))
+        has_own_tables = getattr(rule.tables, "__func__", None) is not Rule.tables
+        return Reading(rule, list(filter(None, found)), has_own_tables)
 
     @cached_property
     def _reader(self) -> Placer | LateBinder | Dispatcher:

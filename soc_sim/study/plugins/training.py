@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 from pydantic import Field
 
 from soc_sim.errors import InfeasibleError, some, unknown
+from soc_sim.formats.axes import Change
 from soc_sim.formats.experiment import Point
 from soc_sim.formats.tree import PlacedDict
 from soc_sim.formats.validation import located
@@ -89,25 +90,26 @@ class Trainings:
         if "seeds" in settings:
             fix = "this makes one set of weights, so give 'seed'"
             raise settings.places["seeds"].error(f"'seeds' is for running an experiment; {fix}")
-        across = self._across(settings, across_all)
+        across, changes = self._across(settings, across_all), _changes(settings)
         fixed = {path: v for path, v in self._points[point].values.items() if path not in across}
         if plugin.is_tuned and (own := [path for path in across if _is_option(path, plugin)]):
             problem = f"one tuning cannot cover {some(own)}, which changes {plugin.label!r} itself"
             place = plugin.train.places.get("across", plugin.place)
             raise place.error(f"{problem}; sweep it no more, or list only other paths in 'across'")
-        request = digest(plugin.digest, plugin.label, settings, fixed)
+        request = digest(plugin.digest, plugin.label, plugin.train, fixed)
         if request not in self._known:
             alike = [n for n, p in enumerate(self._points) if fixed.items() <= p.values.items()]
-            scenarios = {scenario_digest(each): each for each in self._feasible(alike)}
+            scenarios = {scenario_digest(each): each for each in self._feasible(alike, changes)}
             with located(plugin.train, plugin.train.place):
                 self._known[request] = _training(plugin, settings, scenarios)
         return self._known[request]
 
-    def _feasible(self, points: Sequence[int]) -> list[Scenario]:
+    def _feasible(self, points: Sequence[int], changes: Sequence[Change]) -> list[Scenario]:
         scenarios, errors = [], []
         for point in points:
             try:
-                scenarios.append(self._scenario(point))
+                changed = changes and self._points[point].changed(changes).scenario()
+                scenarios.append(changed or self._scenario(point))
             except InfeasibleError as error:
                 errors.append(error)
         if not scenarios:
@@ -125,6 +127,18 @@ class Trainings:
             if path not in swept:
                 raise settings.places["across"].error(unknown("swept path", path, [*swept, "all"]))
         return list(paths)
+
+
+def _changes(settings: PlacedDict) -> list[Change]:
+    """Takes `on` out of the settings: what differs between training and the experiment's runs."""
+    place = settings.places.get("on", settings.place)
+    if not isinstance(on := settings.pop("on", None) or PlacedDict(place), PlacedDict):
+        raise place.error("write 'on' as {PATH: VALUE}, such as {workload.arrivals.load: 0.5}")
+    for path in on:
+        if path.split(".")[0] not in ("platform", "workload", "objective"):
+            problem = "a path starts with platform, workload or objective"
+            raise on.places[path].error(f"cannot train on another {path!r}: {problem}")
+    return [(path, on[path], on.places[path]) for path in on]
 
 
 def _is_option(path: str, plugin: Plugin) -> bool:

@@ -133,7 +133,7 @@ class _Trial:
         self.scenario, self.engine, self.seed = scenario.for_seed(seed), engine, seed
         self.rerun = None
         if engine == "compiled":
-            from soc_sim.engines.compiled.simulation import Rerun
+            from soc_sim.engines.compiled.feeding import Rerun
 
             self.rerun = Rerun(cast(ChipScenario, self.scenario), seed)
 

@@ -28,6 +28,7 @@ from soc_sim.engines.processes.state import (
     TaskTemplate,
 )
 from soc_sim.model.chip.scenario import ChipScenario
+from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole
 
 
@@ -66,8 +67,9 @@ class ChipHardware:
             for index, column in enumerate(columns)
         )
         parts = scenario, self.resources, self._interconnect, power
-        has_costs = scenario.graphs[0].costs
-        self.forecast = CostForecast(*parts, blind_to) if has_costs else ChipForecast(*parts)
+        self.forecast = (
+            CostForecast(*parts, blind_to) if scenario.has_costs else ChipForecast(*parts)
+        )
         self._env, self._power, self._has_power = env, power, scenario.has_power
         self.power_cap = machine.cap
         self._graphs, self._switches = scenario.graphs, machine.switch_ticks
@@ -79,12 +81,17 @@ class ChipHardware:
                 self.forecast.slowdowns = power.slowdowns
 
     def new_job(self, arrived: Arrival) -> JobState:
-        if not (template := self._templates.get(arrived.app)):
-            template = JobTemplate(self._graphs[arrived.app], self.resources)
-            if self._slowdowns:
-                template.ticks = [PresentTicks(row, self._slowdowns) for row in template.ticks]
-            self._templates[arrived.app] = template
+        if arrived.graph:
+            template = self._template(arrived.graph())
+        elif not (template := self._templates.get(arrived.app)):  # type: ignore[assignment]
+            template = self._templates[arrived.app] = self._template(self._graphs[arrived.app])
         return JobState(arrived, template, self._env.now)
+
+    def _template(self, graph: Graph) -> JobTemplate:
+        template = JobTemplate(graph, self.resources)
+        if self._slowdowns:
+            template.ticks = [PresentTicks(row, self._slowdowns) for row in template.ticks]
+        return template
 
     def place(self, copy: Copy, follower: Copy | None) -> None:
         pe: PE = copy.resource
