@@ -112,16 +112,12 @@ def _describe_study(study: Study) -> None:
     processes = " and ".join(dict.fromkeys(each.process for each in workload.processes))
     print(f"jobs: {processes} arrivals, {length}")
     for each in (each for each in workload.processes if each.load):
-        print(
-            f"a load of {each.load:g} takes a gap of {each.usual_gap:g} {scenario.platform.time_unit}"
-        )
+        print(f"a load of {each.load:g} takes a gap of {each.usual_gap:g}")
     print(scenario.platform.outline())
     if isinstance(scenario, ChipScenario):
         for index, app in enumerate(scenario.apps[:_MOST_SHOWN]):
             if drawer := scenario.drawers.get(index):
-                print(
-                    f"{app.name}: drawn for each job, {drawer.mean_size:.4g} tasks on average"
-                )
+                print(f"{app.name}: drawn for each job, with about {drawer.mean_size:.0f} tasks")
             else:
                 print(_application(app))
 

@@ -78,6 +78,8 @@ class Graph(Shared):
     """On clusters: the tasks' needs, and the cost function."""
     costs: Costs | None = None
     """On a chip where some task has set-up or traffic."""
+    drawn_in: tuple[Any, slice] | None = None
+    """Its `GraphBlock`, and its tasks there. It is quicker to work a table out for them all."""
 
     @cached_property
     def times(self) -> tuple[tuple[float, ...], ...]:

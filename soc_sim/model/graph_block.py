@@ -118,12 +118,13 @@ class GraphBlock(Shared):
             task_names=names,
             parents=parents,
             children=children,
-            tick_table=self.tick_table[tasks].copy(),
+            tick_table=self.tick_table[tasks],
             order=tuple(self.shapes.depths[tasks].argsort(kind="stable").tolist()),
             deadline=deadline,
             timebase=largest.timebase,
             routes=largest.routes,
             watts=self.watts[tasks],
+            drawn_in=(self, tasks),
             costs=self.costs and Costs._make(table[tasks] for table in self.costs),
         )
 

@@ -71,3 +71,38 @@ def test_more_trainings_neither_rank_first_nor_make_the_others_lack_runs(baselin
         "tuned",
         "frail",
     ]
+
+
+class Knob(soc_sim.Rule):
+    liking: float = soc_sim.tunable(0.3, -1, 1)
+
+    def score(self, task, pe):
+        return self.liking * pe.index
+
+
+def test_a_tuning_is_made_on_the_changed_system_and_tested_on_the_written_one():
+    """Only where the first PE is the slow one does it pay to avoid it."""
+    train = {"iterations": 8, "population": 6, "seeds": 2, "validate_every": 2, "jobs": 20}
+    on = {"platform.pes.first.speed": 0.01, "workload.arrivals.mean_gap": 7}
+    experiment = {
+        "platform": {"pes": {"first": {"speed": 2}, "second": {}}},
+        "workload": {"apps": [{"tasks": {"t": {"time": 4}}}], "arrivals": poisson(900), "jobs": 9},
+        "schedulers": [{"name": Knob, "train": train | {"on": on}}],
+    }
+    summary = soc_sim.run(experiment, workers=1).summary
+    assert summary["training_seed"].tolist() == [0, 1]
+    assert summary["mean_compute"].tolist() == [4, 4]
+    assert summary["trained_on"].str.contains("gap 7").all()
+
+
+@pytest.mark.parametrize(
+    ("on", "message"),
+    [
+        ({"seeds": 3}, "a path starts with"),
+        ([1], "write 'on' as"),
+        ({"workload.job": 3}, "did you mean 'jobs'"),
+    ],
+)
+def test_a_bad_change_for_training_is_refused(on, message):
+    with pytest.raises(soc_sim.InputError, match=message):
+        soc_sim.simulate("classic_soc", "classic", {"name": Knob, "train": {"on": on}})

@@ -130,29 +130,26 @@ class Past(NamedTuple):
 
 class JobTemplate:
     def __init__(self, graph: Graph, resources: Sequence[ResourceState]) -> None:
-        def timed(edges: Sequence[tuple[int, float]]) -> Edges:
-            return tuple([(task, graph.routes.delays(volume)) for task, volume in edges])
-
-        able = {
-            row: tuple([r for r in resources if row[r.index] < inf]) for row in set(graph.ticks)
-        }
-        fastest_first = {
-            row: [] if graph.batch else sorted([(row[r.index], r.index) for r in found])
-            for row, found in able.items()
-        }
+        delays, every = graph.routes.delays, tuple(resources)
+        indexes, self.graph = range(len(resources)), graph
+        self.tasks, self.candidates = [], []
+        known: dict[Any, tuple[Any, Any]] = {}
         rows = zip(graph.ticks, graph.watts_by_task, graph.parents, graph.children, strict=True)
-        self.graph = graph
-        self.tasks = [
-            TaskTemplate(work, watts, timed(parents), timed(children), fastest_first[work])
-            for work, watts, parents, children in rows
-        ]
+        for work, watts, parents, children in rows:
+            if not (choices := known.get(work)):
+                able = tuple([r for r in every if work[r.index] < inf]) if inf in work else every
+                by_time = [] if graph.batch else sorted(zip(work, indexes, strict=True))
+                choices = known[work] = able, by_time[: len(able)]
+            inputs = tuple([(task, delays(volume)) for task, volume in parents])
+            outputs = tuple([(task, delays(volume)) for task, volume in children])
+            self.tasks.append(TaskTemplate(work, watts, inputs, outputs, choices[1]))
+            self.candidates.append(choices[0])
         if costs := graph.costs:
             demands = costs.traffic / graph.tick_table.clip(1)
             for task, *own in zip(
                 self.tasks, *(t.tolist() for t in (*costs, demands)), strict=True
             ):
                 task.kernel, task.setups, task.traffic, task.demands = own
-        self.candidates = [able[row] for row in graph.ticks]
         self.ticks: Sequence[Any] = graph.ticks
         """By task and resource, at the resource's present speed."""
 

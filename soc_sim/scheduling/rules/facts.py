@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from soc_sim.model.graph import Graph
 from soc_sim.model.graph_block import AnyGraph
 from soc_sim.model.ticks import whole_array
 from soc_sim.scheduling.ranks import mean_ticks, optimistic_ticks, upward_ticks
@@ -20,6 +21,9 @@ def _remembered(table: Table) -> Table:
 
     @wraps(table)
     def remembered(graph: AnyGraph) -> np.ndarray:
+        if isinstance(graph, Graph) and graph.drawn_in:
+            block, tasks = graph.drawn_in
+            return remembered(block)[tasks]
         if graph not in known:
             known[graph] = table(graph)
         return known[graph]

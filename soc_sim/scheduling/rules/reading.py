@@ -61,6 +61,11 @@ class Tables(NamedTuple):
     biases: Sequence[Sequence[float]]
     """By task and PE: the ticks that its `score` adds to the finish."""
 
+    def of_only(self, tasks: slice) -> "Tables":
+        """For one graph of a block."""
+        of_task, of_pe = ({n: table[tasks] for n, table in each.items()} for each in self[:2])
+        return Tables(of_task, of_pe, *(np.asarray(rows)[tasks].tolist() for rows in self[2:]))
+
 
 class Reading:
     def __init__(self, rule: Any, overridden: Sequence[str], has_own_tables: bool) -> None:
@@ -171,9 +176,15 @@ class Reading:
         return found
 
     def tables(self, graph: AnyGraph, pe_types: Callable[[], Sequence[str]]) -> Tables:
-        if graph not in self._tables:
-            self._tables[graph] = self._tabulate(graph, pe_types())
-        return self._tables[graph]
+        if graph in self._tables:
+            return self._tables[graph]
+        if isinstance(graph, Graph) and graph.drawn_in and not self.has_own_tables:
+            block, tasks = graph.drawn_in
+            tables = self.tables(block, pe_types).of_only(tasks)
+        else:
+            tables = self._tabulate(graph, pe_types())
+        self._tables[graph] = tables
+        return tables
 
     def _tabulate(self, graph: AnyGraph, pe_types: Sequence[str]) -> Tables:
         def fixed(tables: Mapping[str, facts.Table], *codes: Translation) -> dict[str, np.ndarray]:

@@ -30,6 +30,11 @@ def test_the_engines_agree_on_set_up_memory_and_the_shared_bus():
     assert list(filter(None, found)) == []
 
 
+def test_the_engines_agree_where_jobs_draw_their_own_graphs():
+    found = (differences(n, graphs=True, real_time=n % 3 == 0, costs=n % 7 < 3) for n in range(150))
+    assert list(filter(None, found)) == []
+
+
 @pytest.mark.parametrize(
     "rule", [pytest.param(n, marks=[pytest.mark.deep] * (n >= 12)) for n in range(60)]
 )
@@ -41,7 +46,7 @@ def test_the_engines_agree_on_random_rules(rule):
 
 def test_they_agree_on_long_queues_and_across_parts_and_blocks(monkeypatch):
     monkeypatch.setattr("soc_sim.results.record.ROWS_IN_A_PART", 50)
-    monkeypatch.setattr("soc_sim.engines.compiled.simulation._JOBS_IN_A_BLOCK", 7)
+    monkeypatch.setattr("soc_sim.engines.compiled.feeding._JOBS_IN_A_BLOCK", 7)
     found = (differences(n, jobs=150, real_time=30 <= n < 45, costs=n >= 42) for n in range(50))
     assert list(filter(None, found)) == []
 

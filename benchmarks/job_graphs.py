@@ -1,0 +1,57 @@
+"""What it costs that every job draws a graph of its own, and whether a `load` is reached."""
+
+from functools import partial
+from typing import Any
+
+import soc_sim
+from benchmarks.common import Scorecard, best_in_turns, tenfold, wall_seconds
+from benchmarks.growth import peak_megabytes
+
+PLATFORM = {"random_soc": {"pes": 4}}
+FAMILIES = ("random_dag", "gaussian_elimination", "fft", "fork_join")
+
+
+def stream(jobs: int, load: float = 0.6, **keys: Any) -> dict[str, Any]:
+    apps = [{"generated": {"tasks": 20, "seed": "job", **keys}}]
+    return {"apps": apps, "arrivals": {"process": "poisson", "load": load}, "jobs": jobs}
+
+
+def seconds_per_job(scheduler: str, engine: str, jobs: int, **keys: Any) -> float:
+    return (
+        wall_seconds(PLATFORM, stream(jobs, **keys), scheduler, engine=engine, trace=False) / jobs
+    )
+
+
+def reached_load(family: str) -> float:
+    """`met` gives each task its least time, so on equal PEs it is busy for just the load."""
+    workload = stream(100_000, 0.7, family=family, tasks={"from": 10, "to": 50}, ccr=0)
+    run = soc_sim.simulate(PLATFORM, workload, "met", trace=False, engine="compiled")
+    return float(run.summary["utilisation"])
+
+
+if __name__ == "__main__":
+    card = Scorecard()
+    for name in ("eft", "heft", "peft"):
+        repeated, fresh, compiled = best_in_turns(
+            partial(seconds_per_job, name, "simpy", 3_000, seed=0),
+            partial(seconds_per_job, name, "simpy", 3_000),
+            partial(seconds_per_job, name, "compiled", 20_000),
+        )
+        card.at_most(f"new graphs against one repeated, on SimPy, {name}", fresh / repeated, 3)
+        card.at_least("  times as fast compiled", fresh / compiled, 5)
+    for family in FAMILIES:
+        card.at_most(
+            f"percent off a load of 0.7, {family}", abs(reached_load(family) / 0.007 - 100), 2
+        )
+    swamped = (
+        partial(wall_seconds, PLATFORM, stream(jobs, 2), "eft", engine="compiled", trace=False)
+        for jobs in (5_000, 50_000)
+    )
+    card.at_most("ten times the jobs under overload, compiled", tenfold(*swamped), 14)
+    for engine, jobs in (("simpy", 5_000), ("compiled", 50_000)):
+        short, long = (
+            peak_megabytes(PLATFORM, stream(count), "heft", trace=False, engine=engine)
+            for count in (jobs, 10 * jobs)
+        )
+        card.at_most(f"memory for ten times the jobs, {engine}", long / short, 1.2)
+    card.finish()
