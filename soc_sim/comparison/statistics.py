@@ -239,6 +239,9 @@ def compare(
     groups = runs.groupby(" cell")
     paired, base_mean = _intervals(runs, groups, "difference", pool), groups["base"].mean()
     result = _figures(runs, groups, pool, by_metric(_is_worst))
+    if "runs" in result:
+        # A run has a row here for each of the baseline's trainings.
+        result["runs"] = groups[" runs"].first().astype(int)
     timed = by_metric(lambda name: name.endswith(WALL_CLOCK))
     varies, base_varies = (
         _varies(

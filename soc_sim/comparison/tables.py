@@ -153,15 +153,10 @@ def breakdown_table(comparison: pd.DataFrame, by: Sequence[str], unit: str) -> T
 
 
 def with_trainings(comparison: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
-    """So that a scheduler's several trainings do not make it seem that the others lack runs.
-
-    `compare` counts a run once for each of the baseline's trainings, and that is undone too.
-    """
+    """So that a scheduler's several trainings do not make it seem that the others lack runs."""
     if TRAINING_SEED not in summary or comparison.empty:
         return comparison
-    trained = trainings(summary)
-    runs = comparison["runs"] // comparison["baseline"].map(trained)
-    return comparison.assign(runs=runs, trainings=comparison["scheduler"].map(trained))
+    return comparison.assign(trainings=comparison["scheduler"].map(trainings(summary)))
 
 
 def _runs_of_a_training(figures: Any) -> Any:

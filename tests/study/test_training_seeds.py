@@ -28,6 +28,7 @@ def test_the_intervals_cover_the_truth(by_training, by_seed, baseline):
     )
     rows = compare(pd.concat([fixed, learned], ignore_index=True), ["trial"], baseline)
     own, other = rows[rows.scheduler == "learned"], rows[rows.scheduler != baseline]
+    assert set(own["runs"]) == {trainings * seeds}
     assert 0.92 < ((own["mean"] - 10).abs() <= own.ci95).mean() <= 1
     assert 0.92 < (other.difference.abs() <= other.difference_ci95).mean() < 0.98
 

@@ -14,7 +14,8 @@ from soc_sim.support.jit import call_at, inlined
 def _describe(chip: Chip, live: Live, run: Record, task: Record, question: Record) -> None:
     job = live.jobs[task.job]
     question.template, question.job_id, question.now = task.template, job.id, run.now
-    question.last_pe = run.last_pe
+    question.last_pe, question.ready_tasks = run.last_pe, run.ready_tasks
+    question.busy_pes = run.busy_pes
     if run.wants_job:
         question.age, question.admitted = run.now - job.arrival, job.admitted
         question.deadline, question.priority = job.due, job.priority

@@ -81,7 +81,8 @@ def shared_feeds(scenario: ChipScenario, seed: int, held: Callable[[], int]) -> 
     if key in kept:
         return chain([kept[key]], islice(feeds, 1, None))
     first = next(feeds)
-    if is_short and len(kept) < _MOST_KEPT_SEEDS:
+    # Where jobs draw graphs, each seed has a scenario of its own, which does not last.
+    if (is_short or scenario.has_job_graphs) and len(kept) < _MOST_KEPT_SEEDS:
         kept[key] = first
     return chain([first], feeds)
 
@@ -103,17 +104,24 @@ class Rerun:
 class Handover:
     """Moves the jobs under way to the templates of the next block, which end with their own."""
 
-    def __init__(self, scenario: ChipScenario, live: Live, coming: Coming) -> None:
-        self._live, jobs = live, live.jobs
-        slots = np.flatnonzero(jobs["tasks_left"])
-        slots = self._slots = slots[jobs["id"][slots].argsort()]
-        carried = scenario.draw_graphs(jobs["id"][slots], jobs["app"][slots])
+    def __init__(
+        self, scenario: ChipScenario, live: Live, before: Sequence[AnyGraph], coming: Coming
+    ) -> None:
+        self._live, slots = live, np.flatnonzero(live.jobs["tasks_left"])
+        self._slots = slots = slots[live.jobs["id"][slots].argsort()]
+        ids, apps = live.jobs["id"][slots], live.jobs["app"][slots]
+        # A block with few jobs left is let go, and those are drawn again.
+        blocks = (each for each in before if isinstance(each, GraphBlock))
+        carried = [block for block in blocks if np.isin(block.jobs, ids).mean() > 1 / 2]
+        is_lost = ~np.isin(ids, np.concatenate([ids[:0], *(block.jobs for block in carried)]))
+        carried += scenario.draw_graphs(ids[is_lost], apps[is_lost])
         self.graphs: list[AnyGraph] = [*scenario.graphs, *coming.own, *carried]
         self.held = task_count(scenario.graphs) + task_count(carried)
-        self._templates = jobs["template"][slots].astype(int)
+        self._templates = live.jobs["template"][slots].astype(int)
         first = task_count(scenario.graphs) + task_count(coming.own)
         for block, templates in zip(carried, _first_templates(carried, first), strict=True):
-            self._templates[jobs["id"][slots].searchsorted(block.jobs)] = templates
+            is_live = np.isin(block.jobs, ids)
+            self._templates[ids.searchsorted(block.jobs[is_live])] = templates[is_live]
 
     def renumber(self, old: Chip, new: Chip) -> None:
         live, slots, run = self._live, self._slots, self._live.run[0]

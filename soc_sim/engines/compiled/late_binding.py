@@ -62,9 +62,7 @@ def survey(chip: Chip, live: Live, run: Record) -> None:
         if pe.free <= run.now and (pe.running or has_extras(live)):
             pe.pencilled += abs(run.overdue) * chip.times[template, number]
         job.path = max(job.path, max(pe.free - run.now, 0.0) + chip.paths[template, number])
-    run.unclaimed = unclaimed
-    for question in live.questions:
-        question.ready_tasks, question.busy_pes = waiting, busy
+    run.unclaimed, run.ready_tasks, run.busy_pes = unclaimed, waiting, busy
 
 
 @inlined

@@ -91,7 +91,7 @@ def simulate(
             coming = next(blocks)
             if coming.own:
                 rule.check(live)
-                handover, old = Handover(scenario, live, coming), chip
+                handover, old = Handover(scenario, live, graphs, coming), chip
                 graphs, held = handover.graphs, handover.held
                 rule = CompiledRule(reading, scenario, graphs)
                 chip = _for_the_rule(chip_arrays(graphs), graphs, rule, settings, scenario)

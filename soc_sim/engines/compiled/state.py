@@ -127,7 +127,7 @@ RUN = _record(
     "unclaimed last_pe offered next_job stream_ended live queued events ready asked stale "
     "refreshes decisions decisions_since_refresh job_slots task_slots job_rows execution_rows "
     "piece_rows set_aside drifts lagging has_costs sees_setup sees_memory shared serial "
-    "transfer_slots transfer_rows link_rows memory_rows",
+    "transfer_slots transfer_rows link_rows memory_rows ready_tasks busy_pes",
     indexes="first_waiting last_waiting first_aside",
 )
 """`order_at` and `score_at` are the addresses of the rule's functions, or 0 where tables serve.

@@ -65,8 +65,8 @@ class LateBinder:
 
     def __init__(self, reading: Reading) -> None:
         self._reading, self._asker = reading, Asker(reading)
-        self._open = Counter[Graph]()
-        self._held: defaultdict[Graph, deque[Job]] = defaultdict(deque)
+        self._open = Counter[str]()
+        self._held: defaultdict[str, deque[Job]] = defaultdict(deque)
         self._ready: list[Task] = []
         self._inputs: dict[Task, list[float]] = {}
         """When a ready task's data is on each of its candidates."""
@@ -123,11 +123,11 @@ class LateBinder:
                     self._take_turns([event.task], view)
         elif isinstance(event, JobAdmitted):
             self._reading.refuse_clusters(event.job.graph)
-            self._held[event.job.graph].append(event.job)
-            self._open_held_jobs(event.job.graph, view)
+            self._held[event.job.app].append(event.job)
+            self._open_held_jobs(event.job.app, view)
         elif isinstance(event, JobFinished):
-            self._open[event.job.graph] -= 1
-            self._open_held_jobs(event.job.graph, view)
+            self._open[event.job.app] -= 1
+            self._open_held_jobs(event.job.app, view)
 
     def _take_turns(self, tasks: Sequence[Task], view: View) -> None:
         if self._turns and self._turns.slices:
@@ -143,13 +143,14 @@ class LateBinder:
                 holders[tasks[0]] = resource
         return holders
 
-    def _open_held_jobs(self, graph: Graph, view: View) -> None:
+    def _open_held_jobs(self, app: str, view: View) -> None:
         """On a fork, another scheduler may have begun one, which then cannot be held."""
-        held, most = self._held[graph], self._reading.open_jobs(len(view.resources))
-        while held and (self._open[graph] < most or not all(map(is_unassigned, held[0].tasks))):
+        held, most = self._held[app], self._reading.open_jobs(len(view.resources))
+        while held and (self._open[app] < most or not all(map(is_unassigned, held[0].tasks))):
             job = held.popleft()
-            self._open[graph] += 1
-            entries = [t for t in job.tasks if not graph.parents[t.index] and t.status == "ready"]
+            self._open[app] += 1
+            parents = job.graph.parents
+            entries = [t for t in job.tasks if not parents[t.index] and t.status == "ready"]
             self._ready += entries
             self._take_turns(entries, view)
             if begun := [task for task in job.tasks if task.status in ("queued", "running")]:

@@ -35,6 +35,22 @@ def test_the_engines_agree_where_jobs_draw_their_own_graphs():
     assert list(filter(None, found)) == []
 
 
+def test_the_open_jobs_of_late_binding_count_by_application_and_not_by_graph():
+    assert differences(625, graphs=True, costs=True, drawn_rule=6) == []
+
+
+def test_a_question_keeps_its_facts_until_it_is_checked(monkeypatch):
+    """A decision that asked nothing once changed them, and the check then raised a false alarm."""
+    monkeypatch.setattr("soc_sim.results.record.ROWS_IN_A_PART", 11)
+    workload = {"apps": ["classic"], "arrivals": {"process": "poisson", "mean_gap": 30}, "jobs": 40}
+    entry = {"name": "late_bind", "crowded_time": 1, "loaded_time": 1}
+    for seed in range(20):
+        runs = (
+            simulate("classic_soc", workload, entry, seed, engine=e) for e in ("simpy", "compiled")
+        )
+        assert len({run.summary["mean_jet"] for run in runs}) == 1
+
+
 @pytest.mark.parametrize(
     "rule", [pytest.param(n, marks=[pytest.mark.deep] * (n >= 12)) for n in range(60)]
 )

@@ -124,12 +124,13 @@ def test_names_stay_text(view, monkeypatch, awkward):
         assert set(page.locator(labels).all_text_contents()) == set(AWKWARD)
     assert set(AWKWARD) <= set(page.locator("#comparison td").all_text_contents())
     assert "=a_$b$%{x}.1" in page.locator("#timeline .ytick").all_text_contents()
-    page.mouse.click(*point_at_longest_task(page))
-    assert any(f"of {name}:" in page.inner_text("#job") for name in AWKWARD)
     page.evaluate("Plotly.Fx.hover('timeline', [{curveNumber: 0, pointNumber: 0}])")
     expect(page.locator("#timeline .hovertext")).to_contain_text("<b>x</b>job 0")
     page.evaluate("Plotly.Fx.hover('curves', [{curveNumber: 8, pointNumber: 4}])")
     expect(page.locator("#curves .hovertext")).to_contain_text("platform %{x}● <b>x</b>")
+    # Last, since Plotly delays the pointer's own hover, which would replace those above.
+    page.mouse.click(*point_at_longest_task(page))
+    assert any(f"of {name}:" in page.inner_text("#job") for name in AWKWARD)
 
 
 def test_failed_overloaded_and_untraced_runs_are_said_plainly(view):
