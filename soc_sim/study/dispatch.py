@@ -55,7 +55,8 @@ def dispatch(
 def _on_this_machine(
     runs: Sequence[PlannedRun], prepare: Prepare, workers: int | None, children: ChildProcesses
 ) -> Iterator[FinishedRun]:
-    left, undone = deque(_groups(runs)), len(runs)
+    by_seed = bool(runs) and prepare(runs[0]).scenario.has_job_graphs
+    left, undone = deque(_groups(runs, by_seed)), len(runs)
     planned, spent, timed = sum(map(_planned_seconds, runs)), 0.0, 0
     compiles = all(run.engine == "compiled" for run in runs)
     worth = _WORTH_COMPILED_WORKERS_SECONDS if compiles else _WORTH_WORKERS_SECONDS
@@ -87,13 +88,18 @@ def _on_this_machine(
         planned, undone = planned - sum(map(_planned_seconds, group)), undone - len(group)
 
 
-def _groups(runs: Sequence[PlannedRun]) -> list[Group]:
-    """A run on SimPy goes alone: its scheduler may take any time, or crash the process."""
+def _groups(runs: Sequence[PlannedRun], by_seed: bool = False) -> list[Group]:
+    """A run on SimPy goes alone: its scheduler may take any time, or crash the process.
+
+    `by_seed` keeps a seed's runs together, since drawing its graphs costs more than running them.
+    """
     groups: list[Group] = []
     tasks = 0.0
     for run in runs:
         tasks += run.tasks
         fits = groups and len(groups[-1]) < _MOST_RUNS_TOGETHER and tasks <= _MOST_TASKS_TOGETHER
+        if by_seed and groups and run.tasks <= _MOST_TASKS_TOGETHER:
+            fits = (run.point, run.seed) == (groups[-1][0].point, groups[-1][0].seed)
         if fits and run.engine == groups[-1][0].engine == "compiled":
             groups[-1].append(run)
         else:
