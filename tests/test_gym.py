@@ -153,3 +153,14 @@ def test_maskable_ppo_learns_to_pick_task_and_pe():
     before = mean_jet()
     model.learn(768)
     assert mean_jet() < 4 < 8 < before
+
+
+@pytest.mark.parametrize("seed", ["run", "job"])
+def test_the_default_room_holds_the_largest_drawn_graph(seed):
+    apps = [{"generated": {"tasks": {"from": 3, "to": 40}, "seed": seed}}]
+    env = SchedulingEnv(
+        {"random_soc": {}}, {"apps": apps}, observation="graph", action="task_and_pe"
+    )
+    shown = [env.reset(seed=number)[0]["mask"].any(1).sum() for number in range(40)]
+    assert env.max_tasks == 40
+    assert len(set(shown)) > 3

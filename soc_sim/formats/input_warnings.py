@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import chain
 from math import inf, log
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ from soc_sim.model.fields import KeyPath
 from soc_sim.model.scenario import Scenario
 
 _MOST_UNUSED_KERNELS = 20
+# Speeds within this factor of 1 are taken to be meant as ratios.
+_NEAR = 10
 # In a run this many times shorter than its time constant, a chip makes under a tenth of its rise.
 _TOO_SLOW = 10
 # A throttle that switches this often keeps a run going for many minutes.
@@ -192,11 +195,15 @@ def _drawn_costs(scenario: ChipScenario, index: int, bandwidths: Bandwidths) -> 
         else {key for key in keys if keys[key]}
     )
     if "ccr" in keys:
-        bandwidth = keys.get("bandwidth") or bandwidth_of(platform)
-        if bandwidths.setdefault((app.name, *keys.items()), bandwidth) != bandwidth:
+        scale = keys.get("bandwidth") or bandwidth_of(platform)
+        if bandwidths.setdefault((app.name, *keys.items()), scale) != scale:
             what = "a generated graph" if entry.generated else "this application"
             problem = f"{what} scales its volumes with the swept bandwidth, to keep its ccr"
             yield f"{problem}; give it a 'bandwidth' of its own"
+        speeds = [kind.speed for kind in platform.pes.values() if not kind.accelerator]
+        if entry.generated and keys["ccr"] and not min(speeds) / _NEAR <= 1 <= max(speeds) * _NEAR:
+            problem = "its 'ccr' holds at a speed of 1, and the platform's PEs are far from that"
+            yield f"{problem}, so the true ratio is about {keys['ccr'] * fmean(speeds):.3g}"
     net = platform.interconnect
     free = not (net.bandwidth or net.links) or len(scenario.resource_names) == 1
     for key in sorted(given & {"ccr", "bandwidth"}):

@@ -119,12 +119,13 @@ class References:
     def _app_or_mix(self, value: Any, place: Place) -> Any:
         """A folder becomes a list, which stays one entry until a sweep has set its keys."""
         if _is_suite(value, place):
-            value = from_python(_applications(value, place, self), place)
+            value = from_python([value], place)
         if not isinstance(value, PlacedList):
             return self.document("application", value, place)
         mix = PlacedList(place)
         for each, where in zip(value, value.places.values(), strict=True):
-            mix.put(len(mix), self.document("application", each, where), where)
+            for app in _applications(each, where, self) if _is_suite(each, where) else [each]:
+                mix.put(len(mix), self.document("application", app, where), where)
         return mix
 
     def _arrivals(self, arrivals: PlacedDict) -> PlacedDict:

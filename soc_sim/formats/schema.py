@@ -58,6 +58,7 @@ def json_schema(kind: Kind | None) -> dict[str, Any]:
         app["oneOf"].append(_REFERENCE)
         apps = definitions["Workload"]["properties"]["apps"]
         apps["items"] = {"anyOf": [apps["items"], *app["oneOf"]]}
+        app["oneOf"].append({"type": "array", "items": {"anyOf": list(app["oneOf"])}})
         limits = definitions["Sizing"]["properties"]["constraints"]
         limits["additionalProperties"] = {
             "anyOf": [limits["additionalProperties"], {"type": "number"}]

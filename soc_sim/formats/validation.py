@@ -47,13 +47,23 @@ def located(tree: Any, place: Place, *prefix: str | int) -> Iterator[None]:
         problems = [_explain(details) for details in error.errors()[:_MOST_REPORTED]]
         # An entry that fails is left out of its list, which may then seem too short as well.
         problems = [problem for problem in problems if problem[1] != _EMPTY] or problems
-        lines = [_message(tree, place, (*prefix, *path), text) for path, text in problems]
-        if error.error_count() > _MOST_REPORTED:
+        # The applications of a mix share their entry's lines.
+        first = {
+            (locate(tree, (*prefix, *p), place), _without_entry(p), text): p
+            for p, text in problems[::-1]
+        }
+        distinct = [(p, text) for p, text in problems if p in first.values()]
+        lines = [_message(tree, place, (*prefix, *path), text) for path, text in distinct]
+        if error.error_count() > _MOST_REPORTED and len(distinct) == len(problems):
             lines.append(f"and {error.error_count() - _MOST_REPORTED:,} more")
         cause = error.errors()[0].get("ctx", {}).get("error")
         raise (InfeasibleError if isinstance(cause, CannotRun) else InputError)(
             "\n".join(lines)
         ) from None
+
+
+def _without_entry(path: KeyPath) -> KeyPath:
+    return path[2:] if path[:1] == ("apps",) else path
 
 
 class Revalidator(Generic[Valid]):

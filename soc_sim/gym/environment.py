@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from random import Random
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -11,6 +12,7 @@ from soc_sim.api import FileOrMapping, bundled_scheduler, scenario_of
 from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.errors import InputError
 from soc_sim.gym.agent import Mode
+from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.learned.expert import EXPERT_OPTIONS, Expert
@@ -68,7 +70,7 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         self._mode = Mode(observation, action, self.max_tasks, self.max_edges)
         if self._mode.is_plain and not scenario.exclusive:
             raise InputError("on clusters, give SchedulingEnv observation='graph'")
-        self._decision = self._mode.decision(Simulation(scenario).view)
+        self._decision = self._mode.decision(Simulation(scenario.for_seed(0)).view)
         self.action_space = gymnasium.spaces.Discrete(len(self._decision.mask))
         self.observation_space = self._mode.space_of(self._decision.observation)
         self._history: list[int] = []
@@ -128,7 +130,7 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._mode = Mode(*self._words, self.max_tasks, self.max_edges)
-        self._decision = self._mode.decision(Simulation(self._scenario).view)
+        self._decision = self._mode.decision(Simulation(self._scenario.for_seed(0)).view)
         if history := self._history:
             self._begin(history[0])
         for action in history[1:]:
@@ -172,8 +174,15 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
 
 def _room_needed(scenario: Scenario) -> tuple[int, int]:
     """For tasks and edges. Drawn graphs get room for twice the edges of any in a sample."""
-    workload, drawn = scenario.workload, [scenario.for_seed(n) for n in range(_GRAPHS_SAMPLED)]
-    apps = range(len(scenario.app_names))
-    edges = max(sum(map(len, each.graph(0, 0, app).parents)) for each in set(drawn) for app in apps)
+    workload, apps = scenario.workload, range(len(scenario.app_names))
+    seeds = range(_GRAPHS_SAMPLED if scenario.redraws_graphs else 1)
+    graphs = [scenario.for_seed(seed).graph(seed, 0, app) for seed in seeds for app in apps]
+    tasks, edges = scenario.largest_job, max(len(graph.wiring.child) for graph in graphs)
+    for entry in scenario.workload.apps if isinstance(scenario, ChipScenario) else ():
+        if entry.generated and isinstance(entry.graph_seed, str):
+            smallest, largest = entry.generated.family.sized([0, 1])
+            if smallest != largest:
+                tasks = max(tasks, largest.task_count)
+                edges = max(edges, sum(map(len, largest.parents(Random(0)))))
     jobs = min(workload.capacity or _MOST_JOBS_SHOWN, workload.job_limit, _MOST_JOBS_SHOWN)
-    return jobs * scenario.largest_job, max(jobs * edges * min(len(set(drawn)), 2), 1)
+    return jobs * tasks, max(jobs * edges * min(len(seeds), 2), 1)

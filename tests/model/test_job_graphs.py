@@ -171,8 +171,8 @@ def test_the_checker_holds_each_job_to_its_own_graph():
 def test_a_ccr_scales_a_written_applications_volumes_in_proportion():
     platform = {"pes": {"cpu": {"count": 2, "speed": 2}}, "interconnect": {"bandwidth": 5}}
     (graph,) = scenario_of(platform, {"apps": [{"app": DIAMOND, "ccr": 0.5}]}).graphs
-    # The mean task takes 20 at speed 1, so the mean edge must carry 0.5 * 20 * 5.
-    assert graph.parents == ((), ((0, 25),), ((0, 75),), ((1, 50), (2, 50)))
+    # The mean task takes 10 here, so the mean edge must carry 0.5 * 10 * 5.
+    assert graph.parents == ((), ((0, 12.5),), ((0, 37.5),), ((1, 25), (2, 25)))
     assert graph.times[0] == (5, 5)
 
 
@@ -191,11 +191,13 @@ def test_heterogeneity_redraws_general_times_around_their_mean():
         workload = stream({"app": app, **keys}, jobs=500)
         return np.array([graph.times[0] for graph in graphs_met(workload, 0, platform)])
 
-    assert (times(heterogeneity=0) == [4000, 2000, 500]).all()
+    assert (times(heterogeneity=0) == [3500, 3500, 500]).all()
     drawn = times(heterogeneity=1, seed="job")
-    assert drawn.mean(0) == pytest.approx([4000, 2000, 500], rel=0.04)
-    assert drawn.min(0) == pytest.approx([2000, 1000, 500], rel=0.04)
+    assert drawn.mean(0) == pytest.approx([3500, 3500, 500], rel=0.04)
+    assert drawn.min(0) == pytest.approx([1750, 1750, 500], rel=0.04)
     assert len(np.unique(times(heterogeneity=1, seed="run"), axis=0)) == 1
+    app["tasks"]["t"]["time"] = 6
+    assert (times(heterogeneity=0) == [6000, 3000, np.inf]).all()
 
 
 @pytest.fixture
@@ -269,3 +271,15 @@ def test_bad_input_names_its_cause(workload, scheduler, message):
 def test_an_idle_key_gets_a_warning(app, message):
     with pytest.warns(InputWarning, match=message):
         scenario_of(SOC, stream(app))
+
+
+def test_a_generated_ccr_on_very_fast_pes_gets_a_warning():
+    platform = {"pes": {"cpu": {"count": 2, "speed": 100}}, "interconnect": {"bandwidth": 1}}
+    with pytest.warns(InputWarning, match="the true ratio is about 200"):
+        scenario_of(platform, stream(fresh(ccr=2)))
+
+
+def test_a_slip_in_a_mix_is_reported_once(folder):
+    with pytest.raises(InputError) as caught:
+        scenario_of(SOC, stream({"app": [DIAMOND, str(folder)], "heterogeneity": 2}))
+    assert str(caught.value).count("below 2") == 1

@@ -43,22 +43,23 @@ def has_spread(app: Application, task: TaskSpec, platform: Platform) -> bool:
     return any(isinstance(time, Spread) for _, time, _, _ in _written(app, task, platform))
 
 
-def times_at_speed_one(app: Application, platform: Platform) -> Iterator[tuple[float, list[bool]]]:
-    """For each task, in the platform's unit: its mean time over the general-purpose types, or else
-    over the others. And for each type: whether it is one of the first, with the application's time.
-    """
+def usual_times(app: Application, platform: Platform) -> tuple[np.ndarray, float]:
+    """What new costs are drawn around. First, by task and type and as the application would write
+    it: the task's mean over its own times on general-purpose types, and NaN on the other types.
+    Second, the tasks' mean run time in the platform's unit, on those types where they have any."""
+    rows, run_times = [], []
     for task in app.tasks.values():
-        general, others = {}, {}
+        own, general, others = {}, list[float](), list[float]()
         for name, time, unit, speed in _written(app, task, platform):
             kind, mean = platform.pes[name], mean_of(time, unit)
-            mean = convert_time(mean, unit, platform.time_unit)
-            if kind.accelerator:
-                others[name] = mean
-            else:
-                general[name] = mean * kind.speed / speed
-        kinds = platform.pes.items()
-        is_own = [name in general and task.kernel not in kind.kernels for name, kind in kinds]
-        yield fmean((general or others).values() or [0]), is_own
+            run_time = convert_time(mean, unit, platform.time_unit) / speed
+            (others if kind.accelerator else general).append(run_time)
+            if not (kind.accelerator or task.kernel in kind.kernels):
+                own[name] = mean, speed
+        usual = fmean([time for time, _ in own.values()] or [0])
+        rows.append([usual / own[name][1] if name in own else math.nan for name in platform.pes])
+        run_times.append(fmean(general or others or [0]))
+    return np.array(rows), fmean(run_times)
 
 
 def ticks_by_pe(

@@ -16,11 +16,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from soc_sim.model.chip.application import Application, TaskSpec
-from soc_sim.model.chip.binding import has_spread, times_at_speed_one
+from soc_sim.model.chip.binding import has_spread, usual_times
 from soc_sim.model.chip.generated import CostKeys, Family, bandwidth_of
 from soc_sim.model.chip.platform import Platform
 from soc_sim.model.chip.workload import AppEntry
-from soc_sim.model.fields import Invalid, convert_time
+from soc_sim.model.fields import Invalid
 from soc_sim.model.graph import Wiring
 from soc_sim.model.graph_block import Shapes
 from soc_sim.model.streams import graph_hashes, mixed, uniform
@@ -145,10 +145,7 @@ class CostDrawer(Drawer):
             if has_spread(app, task, platform):
                 problem = f"{name!r} of {app.name!r} has bounds or samples, which would be lost"
                 raise Invalid(f"{problem}; remove this, or give it a plain time", "heterogeneity")
-        means, is_own = map(np.array, zip(*times_at_speed_one(app, platform), strict=True))
-        speeds = np.array([kind.speed for kind in platform.pes.values()])
-        in_its_unit = convert_time(1.0, platform.time_unit, app.time_unit or platform.time_unit)
-        self._times = np.where(is_own, means[:, None] * in_its_unit / speeds, np.nan)
+        self._times, mean_time = usual_times(app, platform)
 
         number = {name: index for index, name in enumerate(app.tasks)}
         parents = [[number[parent] for parent in task.after] for task in tasks]
@@ -157,7 +154,7 @@ class CostDrawer(Drawer):
         self._volumes = np.array([volume for task in tasks for volume in task.after.values()])
         self._mean_volume = None
         if ccr is not None:
-            wanted = ccr * float(means.mean()) * (bandwidth or bandwidth_of(platform))
+            wanted = ccr * mean_time * (bandwidth or bandwidth_of(platform))
             if self._volumes.any():
                 self._volumes = self._volumes * (wanted / self._volumes.mean())
             else:
