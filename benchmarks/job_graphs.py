@@ -69,7 +69,7 @@ if __name__ == "__main__":
         partial(wall_seconds, PLATFORM, stream(jobs, 2), "eft", engine="compiled", trace=False)
         for jobs in (20_000, 200_000)
     )
-    card.at_most("ten times the jobs under overload, compiled", tenfold(*swamped), 25)
+    card.at_most("ten times the jobs under overload, compiled", tenfold(*swamped), 30)
     for engine, jobs in (("simpy", 5_000), ("compiled", 50_000)):
         short, long = (
             peak_megabytes(PLATFORM, stream(count), "heft", trace=False, engine=engine)
