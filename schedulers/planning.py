@@ -1,10 +1,8 @@
 """Steps that the planners share."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from math import inf
-from typing import Protocol, cast
 
 import numpy as np
 
@@ -130,10 +128,4 @@ def requeue(
         yield kind(task, resource, follower)
 
 
-class _CloudEstimates(Protocol):
-    def sharers(self) -> tuple[np.ndarray, np.ndarray]: ...
-
-
-def under_load(batch: Batch, view: View) -> Batch:
-    """The batch, with a cost that counts the tasks that are on the links and clusters now."""
-    return replace(batch, others=cast(_CloudEstimates, view.in_ticks).sharers())
+under_load = Batch.under_load

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from soc_sim.model.batch import Batch, smallest_batch
 from soc_sim.model.fields import AnyCase, PositiveCount
-from soc_sim.schedulers.planning import admitted_jobs, under_load
+from soc_sim.schedulers.planning import admitted_jobs
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.schedulers.search.problem import (
     Energies,
@@ -77,7 +77,7 @@ class Mopso(Reporting):
 
     def _on_clusters(self, job: Job, batch: Batch, view: View) -> Iterator[Assign]:
         if self._sees_load:
-            batch = under_load(batch, view)
+            batch = batch.under_load(view)
 
         def objectives(choices: np.ndarray) -> np.ndarray:
             return np.column_stack(batch.latency_and_steps(choices))

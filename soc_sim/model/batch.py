@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +12,21 @@ from soc_sim.model.ticks import as_written
 
 if TYPE_CHECKING:
     from soc_sim.model.batch_timer import BatchProblem
+
+
+class LiveTasks(NamedTuple):
+    """The unfinished tasks of a cloud, and the seconds that each still needs if it is alone."""
+
+    jobs: np.ndarray
+    queues: np.ndarray
+    clusters: np.ndarray
+    upload: np.ndarray
+    compute: np.ndarray
+
+
+class _CloudView(Protocol):
+    @property
+    def in_ticks(self) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +49,20 @@ class Batch:
     """The platform's time units in a second."""
     others: tuple[np.ndarray, np.ndarray] | None = None
     """How many tasks of other batches share each [queue, cluster] link, and each cluster."""
+    live: LiveTasks | None = None
+    """If given, the figures are what the batch adds to those of all, under fluid sharing."""
+
+    def under_load(self, view: _CloudView, exact: bool = False) -> "Batch":
+        """The batch, with figures that count the tasks that are on the links and clusters now.
+
+        Each counts as a share that lasts the whole batch. With `exact`, they are run to their ends
+        beside it instead, and what it costs their batches is added to its own figures.
+        """
+        cloud = view.in_ticks
+        return replace(self, others=cloud.sharers(), live=cloud.live_tasks() if exact else None)
 
     def latency_and_energy(self, assignments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Under fixed sharing, for any array whose last axis holds each task's cluster."""
+        """For any array whose last axis holds each task's cluster."""
         latency, steps = self.latency_and_steps(assignments)
         return latency, np.asarray(steps * self.problem.joules_per_step)
 
@@ -66,17 +92,22 @@ class Batch:
             return self
         links, clusters = self.others
         upload, compute = self.upload * (1 + links[self.queues]), self.compute * (1 + clusters)
-        return replace(self, upload=upload, compute=compute, others=None)
+        return replace(self, upload=upload, compute=compute, others=None, live=None)
 
     @cached_property
     def problem(self) -> "BatchProblem":
         """As the compiled timer takes it. Importing numba is slow, and only searches need it."""
+        from soc_sim.model.batch_forecast import new_forecast
         from soc_sim.model.batch_timer import BatchProblem, Sharers
 
         clusters = len(self.compute_power)
         others = self.others or (np.zeros((self.queues.max() + 1, clusters)), np.zeros(clusters))
         joules = np.array([self.upload * self.transfer_power, self.compute * self.compute_power])
         (upload_energy, compute_energy), step = in_steps(joules)
+        forecast = None
+        if self.live:
+            watts = np.column_stack([self.transfer_power, self.compute_power]).astype(float)
+            forecast = new_forecast(self.queues, self.upload, self.compute, watts, self.live)
         return BatchProblem(
             queues=self.queues.astype(np.int64),
             upload=self.upload.copy(),
@@ -87,14 +118,17 @@ class Batch:
             latency_weight=float(self.latency_weight),
             energy_weight=as_written(self.energy_weight * step),
             others=Sharers(*others),
+            forecast=forecast,
         )
 
 
 @cache
-def smallest_batch() -> Batch:
+def smallest_batch(forecast: bool = False) -> Batch:
     """For compiling kernels, or loading them from numba's cache, before any decision is timed."""
     one, table = np.ones(1), np.ones((1, 1))
-    batch = Batch(np.zeros(1, int), one, one, table, table, one, one, 1.0, 1.0, 1.0)
+    first = np.zeros(1, np.int64)
+    live = LiveTasks(first, first, first, one, one) if forecast else None
+    batch = Batch(first, one, one, table, table, one, one, 1.0, 1.0, 1.0, live=live)
     batch.cost(batch.queues)
     return batch
 

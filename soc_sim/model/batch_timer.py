@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soc_sim.model.batch_forecast import BatchForecast, time_added
 from soc_sim.support.jit import compiled, inlined
 
 
@@ -28,6 +29,8 @@ class BatchProblem(NamedTuple):
     """Of a step."""
     others: Sharers
     """Other batches' tasks."""
+    forecast: BatchForecast | None
+    """If there is one, it times whole assignments in place of the fixed shares."""
 
 
 @compiled
@@ -46,7 +49,22 @@ def count_in(batch: BatchProblem, sharers: Sharers, task: int, cluster: int, cou
 def time_batch(
     batch: BatchProblem, sharers: Sharers, chosen: np.ndarray, tasks: int
 ) -> tuple[float, float]:
-    """The latency and energy of the first `tasks`, under fixed sharing."""
+    """The latency and energy of the first `tasks`."""
+    return _time_batch(batch, sharers, chosen, tasks, batch.forecast)
+
+
+@inlined
+def _time_batch(
+    batch: BatchProblem,
+    sharers: Sharers,
+    chosen: np.ndarray,
+    tasks: int,
+    forecast: BatchForecast | None,
+) -> tuple[float, float]:
+    # Only for an argument does numba leave out the branch that None rules out.
+    if forecast is not None:
+        seconds, joules = time_added(forecast, chosen)
+        return seconds, joules / batch.joules_per_step
     latency = energy = 0.0
     for task in range(tasks):
         here = chosen[task]

@@ -1,7 +1,7 @@
 """Clusters and the links from their queues. A task uploads its data, then computes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from math import inf, nan
 from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
@@ -20,7 +20,7 @@ from soc_sim.engines.processes.state import (
     ResourceState,
     TaskState,
 )
-from soc_sim.model.batch import Batch
+from soc_sim.model.batch import Batch, LiveTasks
 from soc_sim.model.cloud.platform import MAX_QUEUES, ClusterSpec
 from soc_sim.model.cloud.scenario import CloudScenario
 from soc_sim.model.graph import Graph
@@ -80,6 +80,16 @@ class Cluster(ResourceState):
         """Of the upload and the computing, if the shares stayed as they are assigned now."""
         (queue, upload, compute), joining = self._work(task), 0 if task.copy_on(self) else 1
         return upload * (self.uploads[queue] + joining), compute * (len(self.copies) + joining)
+
+    def work_left(self) -> Iterator[tuple[int, int, int, float, float]]:
+        """A row of `LiveTasks` for each task, in ticks. It goes by expected times, not by noise."""
+        uploaded = dict(each for link in self._links.values() for each in link.work_done())
+        computed = {copy: done for (copy, _), done in self._processor.work_done()}
+        for copy in self.copies:
+            queue, upload, compute = self._work(copy.task)
+            upload = 0.0 if copy in computed else max(upload - uploaded.get(copy, 0.0), 0.0)
+            compute = max(compute - computed.get(copy, 0.0), 0.0)
+            yield copy.task.job.id, queue, self.index, upload, compute
 
     def take(self, copy: Copy) -> None:
         queue, _, compute = self._work(copy.task)
@@ -238,6 +248,7 @@ class CloudForecast:
     def __init__(self, scenario: CloudScenario, clusters: tuple[Cluster, ...]) -> None:
         self.now = self.earliest = 0.0
         self._clusters = clusters
+        self._is_fluid = scenario.platform.sharing == "fluid"
         self._links_shape = scenario.bandwidth.shape
         self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
 
@@ -302,6 +313,14 @@ class CloudForecast:
         for cluster in self._clusters:
             links[list(cluster.uploads), cluster.index] = list(cluster.uploads.values())
         return links, np.array([len(cluster.copies) for cluster in self._clusters], float)
+
+    def live_tasks(self) -> LiveTasks | None:
+        """Nothing under fixed sharing, where a batch has the cloud to itself."""
+        if not self._is_fluid:
+            return None
+        rows = [row for cluster in self._clusters for row in cluster.work_left()]
+        columns = np.array(rows).reshape(-1, len(LiveTasks._fields)).T
+        return LiveTasks(*columns[:3].astype(np.int64), *columns[3:] * self._seconds_per_tick)
 
     def running(self, resource: Cluster) -> Sequence[Copy]:
         return self._estimated(copy for copy in resource.copies if copy.started)

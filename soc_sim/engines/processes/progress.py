@@ -1,6 +1,6 @@
 """Work in progress. Frequency levels, shared links and clusters are all ways to set its rate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from math import inf
 from typing import Generic
@@ -107,6 +107,10 @@ class SharedRate(Generic[Item]):
             share.goal = max(share.began_at + work_of(share.item), self.progress.done)
         self._shares = sorted((share.goal, number, share) for number, share in active)
         self._wake_in_time()
+
+    def work_done(self) -> Iterator[tuple[Item, float]]:
+        done = self.progress.done_by(self._env.now)
+        return ((share.item, done - share.began_at) for _, _, share in self._shares if share.active)
 
     def _split(self, active: int) -> None:
         now = self._env.now
