@@ -107,6 +107,9 @@ class PluginLoader:
         if entry.get("blind_to"):
             with located(entry, place):
                 overhead = BlindOverhead(**dict(overhead or ()), blind_to=entry["blind_to"])
+        serves = BUNDLED[name].serves if name in BUNDLED else BOTH
+        if name not in BUNDLED and is_learner and train is not None:
+            serves = code.trains_on()
         return Plugin(
             label=label,
             code=code,
@@ -115,7 +118,7 @@ class PluginLoader:
             digest=digest(code_hash, sorted((tuned_values | hashed).items()), overhead),
             place=place,
             overhead=overhead,
-            serves=BUNDLED[name].serves if name in BUNDLED else BOTH,
+            serves=serves,
             train=train,
             wants_training=wants_training,
             inner=inner,

@@ -15,7 +15,7 @@ from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.overhead import Overhead, blind_spots
 from soc_sim.model.scenario import Scenario
 from soc_sim.results.metrics import own_metrics_of
-from soc_sim.schedulers.catalogue import BUNDLED, Entry
+from soc_sim.schedulers.catalogue import BOTH, BUNDLED, Entry
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.scheduling.interface import Scheduler
 from soc_sim.scheduling.rules.rule import Rule, reading_of, rule_on
@@ -45,11 +45,22 @@ class Code:
     @contextmanager
     def loaded(self) -> Iterator[Any]:
         with self.sources.importable():
-            if isinstance(self.target, type):
-                yield as_scheduler(self.target)
-            else:
-                module, _, name = self.target.partition(":")
-                yield as_scheduler(reduce(getattr, name.split("."), import_module(module)))
+            yield as_scheduler(self._as_written())
+
+    def trains_on(self) -> tuple[str, ...]:
+        """For a learner. A subclass of a bundled one trains where that does."""
+        with self.loaded() as learner:
+            if learner is not self._as_written():
+                return ("PEs",)
+        bases = {f"{base.__module__}:{base.__name__}" for base in learner.__mro__}
+        kin = (entry for entry in BUNDLED.values() if BUNDLED_PACKAGE + entry.target in bases)
+        return next((entry.serves for entry in kin), BOTH)
+
+    def _as_written(self) -> Any:
+        if isinstance(self.target, type):
+            return self.target
+        module, _, name = self.target.partition(":")
+        return reduce(getattr, name.split("."), import_module(module))
 
 
 def as_scheduler(target: Any) -> Any:
@@ -210,9 +221,13 @@ class Plugin:
         return []
 
     def check_platform(self, scenario: Scenario) -> None:
-        if (kind := scenario.kind) not in self.serves:
-            able = some((name for name, entry in BUNDLED.items() if kind in entry.serves), 30)
-            raise self.place.error(f"{self.label!r} cannot schedule on {kind}; these can: {able}")
+        if (kind := scenario.kind) in self.serves:
+            return
+        if kind == "clusters" and not self._entry:
+            fix = "use mhdnnl, or train it in the Gymnasium environment with observation='graph'"
+            raise self.place.error(f"{self.label!r} trains only on PEs; on clusters, {fix}")
+        able = some((name for name, entry in BUNDLED.items() if kind in entry.serves), 30)
+        raise self.place.error(f"{self.label!r} cannot schedule on {kind}; these can: {able}")
 
     @cached_property
     def rule(self) -> Rule | None:
