@@ -2,6 +2,8 @@
 is taken."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar, NamedTuple, cast
@@ -12,23 +14,28 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
 
+from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.errors import InputError
-from soc_sim.model.batch import Batch
+from soc_sim.model.batch import Batch, LiveTasks, smallest_batch
 from soc_sim.model.cloud.scenario import CloudScenario
 from soc_sim.model.fields import SEED_LIMIT, Count, Positive, PositiveCount
 from soc_sim.schedulers.learned.layers import Standardise, calibrating, one_thread
 from soc_sim.schedulers.learned.learner import Learner, Trainer
-from soc_sim.schedulers.planning import admitted_jobs, under_load
+from soc_sim.schedulers.planning import admitted_jobs
 from soc_sim.schedulers.search.anneal.batch import anneal_batch
-from soc_sim.schedulers.training import VALIDATION_SEEDS, Recipe
-from soc_sim.scheduling.interface import Assign, Event, JobAdmitted, View
+from soc_sim.schedulers.training import VALIDATION_SEEDS, Recipe, training_seed
+from soc_sim.scheduling.interface import Assign, Event, Job, JobAdmitted, View
 from soc_sim.support.jit import compiled
 
 NO_TASK = -1
 _LOOK_AHEAD = 3
 _FIXED_INPUTS = 9 + _LOOK_AHEAD
 TASK_INPUTS = _FIXED_INPUTS + 8
+_LOAD_WIDTH = 8
+LOAD_INPUTS = slice(_FIXED_INPUTS, _FIXED_INPUTS + _LOAD_WIDTH)
 _VALIDATION_BATCHES = 100
+# Long enough for a load to build up.
+_EPISODE_BATCHES = 50
 # Labels that stay near the networks' own plans are ones that they can learn.
 _LABEL_HEAT = 0.1
 _MOST_MEMORY_VALUES = 20_000_000
@@ -44,9 +51,51 @@ class PaddedBatch(NamedTuple):
     needs: np.ndarray
     """Data, then cycles."""
     costs: np.ndarray
-    """For each cluster, alone: upload and computing time, then the energy of each."""
+    """For each cluster, alone: upload and computing time, then the energy of each. Any inputs
+    about the load follow."""
     tasks: np.ndarray
     """Which task each place holds."""
+
+
+class Proposal(NamedTuple):
+    batch: Batch
+    padded: PaddedBatch
+    plan: np.ndarray
+    """The cheapest network's cluster for each task."""
+
+
+def _load_inputs(batch: Batch) -> np.ndarray:
+    """[task, cluster, input]: what the task would meet there of the live tasks, in seconds."""
+    inputs = np.zeros((*batch.upload.shape, _LOAD_WIDTH))
+    if batch.live and (forecast := batch.problem.forecast):
+        problem = batch.problem
+        _meet(problem.queues, problem.upload, problem.compute, batch.live, forecast.slack, inputs)
+        inputs[..., 6:] = inputs[..., [0, 3]] * forecast.watts
+    return inputs
+
+
+@compiled
+def _meet(
+    queues: np.ndarray,
+    upload: np.ndarray,
+    compute: np.ndarray,
+    live: LiveTasks,
+    slack: np.ndarray,
+    inputs: np.ndarray,
+) -> None:
+    """For the link, then the cluster: by how much the task and the live ones there delay each
+    other, how much of that delays their batches, and all the work that they have left."""
+    for other, cluster in enumerate(live.clusters):
+        for task, queue in enumerate(queues):
+            uploads = (
+                upload[task, cluster],
+                live.upload[other] if queue == live.queues[other] else 0,
+            )
+            computing = compute[task, cluster], live.compute[other]
+            for first, (own, left) in ((0, uploads), (3, computing)):
+                inputs[task, cluster, first] += min(own, left)
+                inputs[task, cluster, first + 1] += max(min(own, left) - slack[other], 0)
+                inputs[task, cluster, first + 2] += left
 
 
 def _by_task(choices: np.ndarray, tasks: np.ndarray) -> np.ndarray:
@@ -67,8 +116,8 @@ def _rounds(costs: np.ndarray, tasks: np.ndarray, choices: np.ndarray) -> Iterat
     later = np.concatenate(
         [upload, np.zeros_like(upload, shape=(*real.shape[:-1], _LOOK_AHEAD, clusters))], -2
     )
-    fixed = np.empty((*upload.shape, _FIXED_INPUTS), np.float32)
-    fixed[..., :4] = costs
+    fixed = np.empty((*upload.shape, _FIXED_INPUTS + costs.shape[-1] - 4), np.float32)
+    fixed[..., :4], fixed[..., _FIXED_INPUTS:] = costs[..., :4], costs[..., 4:]
     fixed[..., 4] = alone - alone.min(-1, keepdims=True)
     fixed[..., 5] = upload.argsort(-1).argsort(-1)
     fixed[..., 6] = alone.min(-1).max((-1, -2))[..., None, None, None]
@@ -87,14 +136,15 @@ def _rounds(costs: np.ndarray, tasks: np.ndarray, choices: np.ndarray) -> Iterat
 def _inputs(fixed: np.ndarray, load: np.ndarray, place: int) -> np.ndarray:
     """`fixed` is for each network, or one for them all."""
     networks, batches, queues, clusters, _ = load.shape
-    inputs = np.empty((networks, batches, queues, clusters, TASK_INPUTS), np.float32)
+    width = fixed.shape[-1] + TASK_INPUTS - _FIXED_INPUTS
+    inputs = np.empty((networks, batches, queues, clusters, width), np.float32)
     for network, batch, cluster in np.ndindex(networks, batches, clusters):
         links = load[network, batch, :, cluster]
         on_cluster = links[:, 0].sum(), links[:, 2].sum(), links[:, 4].sum()
         for queue in range(queues):
             known = fixed[network % len(fixed), batch, queue, place, cluster]
             row = inputs[network, batch, queue, cluster]
-            for column in range(_FIXED_INPUTS):
+            for column in range(len(known)):
                 row[column] = known[column]
             tasks, longest = links[queue, 0], links[queue, 5]
             row[-8], row[-7], row[-6] = tasks, links[queue, 1], longest
@@ -160,7 +210,11 @@ class Ensemble(nn.Module):
 class MhdnnlNetworks(nn.Module):
     """With `per_task`, a network scores one task on one cluster, seeing the picks so far. The
     largest task of every queue goes first, then the second, and so on. Otherwise it maps the whole
-    batch to every choice at once, as in the paper."""
+    batch to every choice at once, as in the paper.
+
+    With `forecasts`, it also sees the work that other batches have left, and plans are priced by
+    what they add under fluid sharing.
+    """
 
     def __init__(
         self,
@@ -169,22 +223,36 @@ class MhdnnlNetworks(nn.Module):
         places: int,
         per_task: bool,
         hidden: Sequence[Sequence[int]],
+        forecasts: bool = False,
     ) -> None:
         super().__init__()
         self.queues, self.clusters, self.places = queues, clusters, places
         self.per_task, self.count = per_task, len(hidden)
-        inputs = TASK_INPUTS if per_task else 2 * queues * places
+        self.forecasts = forecasts
+        inputs = (
+            TASK_INPUTS + (_LOAD_WIDTH if forecasts else 0) if per_task else 2 * queues * places
+        )
         self.standardise = Standardise(inputs)
         self.ensemble = Ensemble(inputs, hidden, 1 if per_task else queues * places * clusters)
+        if forecasts:
+            # A load that training never meets must not sway the networks at random.
+            self.ensemble.weights[0].data[:, LOAD_INPUTS] = 0
+
+    def sees(self, job: Job, view: View) -> Batch:
+        batch = cast(Batch, job.graph.batch)
+        # The paper's networks see a batch's sizes alone, and plan as for an empty cloud.
+        return batch.under_load(view, exact=self.forecasts) if self.per_task else batch
 
     def pad(self, batch: Batch) -> PaddedBatch:
+        load = [_load_inputs(batch)] if self.forecasts else []
+        batch = batch.as_slowed()
         size = batch.upload.min(1) + batch.compute.min(1)
         order = np.lexsort((-size, batch.queues) if self.per_task else (batch.queues,))
         rows = batch.queues[order]
         columns = np.arange(len(rows)) - rows.searchsorted(rows)
         shape = (self.queues, max(self.places, columns.max() + 1))
         energies = batch.upload * batch.transfer_power, batch.compute * batch.compute_power
-        costs = np.stack([batch.upload, batch.compute, *energies], -1) / (size.mean() or 1)
+        costs = np.dstack([batch.upload, batch.compute, *energies, *load]) / (size.mean() or 1)
         padded = PaddedBatch(
             needs=np.zeros((*shape, 2), np.float32),
             costs=np.zeros(shape + costs.shape[1:], np.float32),
@@ -212,14 +280,14 @@ class MhdnnlNetworks(nn.Module):
             choices[..., place] = scores(inputs).reshape(inputs.shape[:-1]).argmax(-1)
         return choices
 
-    def best_proposals(self, batches: Sequence[Batch]) -> list[tuple[PaddedBatch, np.ndarray]]:
-        """Equation 10. Each batch as padded, and the cheapest network's cluster for each task."""
-        inputs = [self.pad(batch.as_slowed()) for batch in batches]
+    def best_proposals(self, batches: Sequence[Batch]) -> list[Proposal]:
+        """Equation 10."""
+        inputs = [self.pad(batch) for batch in batches]
         choices = self._propose(PaddedBatch(*map(np.array, zip(*inputs, strict=True))))
         best = []
         for number, (batch, padded) in enumerate(zip(batches, inputs, strict=True)):
             plans = _by_task(choices[:, number], padded.tasks)
-            best.append((padded, plans[batch.cost(plans).argmin()]))
+            best.append(Proposal(batch, padded, plans[batch.cost(plans).argmin()]))
         return best
 
     def loss(self, padded: PaddedBatch, labels: np.ndarray) -> Tensor:
@@ -272,6 +340,32 @@ class MhdnnlRecipe(Recipe):
     decay: bool = True
 
 
+class _Rehearsal(CloudScenario):
+    """A cloud and its arrivals, with the batches of a training."""
+
+    def __init__(self, scenario: CloudScenario, draw: Callable[[int, int], Batch]) -> None:
+        vars(self).update(vars(scenario))
+        self._draw = draw
+
+    def batch(self, seed: int, job: int) -> Batch:
+        return self._draw(seed, job)
+
+
+def _training_batch(scenario: CloudScenario, seed: int, number: int) -> Batch:
+    if scenario.workload.random_batches:
+        return scenario.batch(seed, number)
+    # Written batches are what it will be judged on, so it trains on look-alikes.
+    rng = np.random.default_rng([seed, number])
+    model = scenario.batch(seed, int(rng.integers(scenario.workload.usual_jobs)))
+    drawn = rng.integers(len(model.data), size=len(model.data))
+    size = rng.uniform(0.5, 1.5, len(drawn))
+    return scenario.batch_of(model.queues, model.data[drawn] * size, model.cycles[drawn] * size)
+
+
+def _assignments(job: Job, plan: np.ndarray, view: View) -> Iterator[Assign]:
+    return map(Assign, job.tasks, [view.resources[cluster] for cluster in plan.tolist()])
+
+
 class MhdnnlTrainer(Trainer):
     """Every network imitates the best plans, from one shared replay memory."""
 
@@ -294,13 +388,19 @@ class MhdnnlTrainer(Trainer):
         recipe = self.recipe
         rng = np.random.default_rng([recipe.seed, iteration])
         numbers = range(iteration * recipe.steps, (iteration + 1) * recipe.steps)
-        pool = recipe.task_sets
-        seed = SEED_LIMIT + recipe.seed
-        batches = [self._batch(seed, int(rng.integers(pool)) if pool else n) for n in numbers]
-        row = {
-            "tasks": sum(len(batch.data) for batch in batches),
-            "cost": self._remember(numbers, batches, rng),
-        }
+        pool, seed = recipe.task_sets, SEED_LIMIT + recipe.seed
+
+        def from_pool(scenario: CloudScenario, *_: int) -> Batch:
+            return _training_batch(scenario, seed, int(rng.integers(cast(int, pool))))
+
+        if self.network.forecasts:
+            played = self._play(recipe.steps, from_pool if pool else _training_batch, rng)
+            proposals = [played[n] for n in rng.choice(len(played), recipe.steps, replace=False)]
+        else:
+            batches = [self._batch(seed, int(rng.integers(pool)) if pool else n) for n in numbers]
+            played = proposals = self.network.best_proposals(batches)
+        self._remember(numbers, proposals, rng)
+        row = {"tasks": sum(len(each.plan) for each in played), "cost": _mean_cost(played)}
         stored = min(numbers.stop, self._capacity)
         threshold = min(recipe.threshold, self._capacity)
         if stored < threshold:
@@ -319,28 +419,47 @@ class MhdnnlTrainer(Trainer):
         return {**row, "loss": fmean(losses)}
 
     def validate(self) -> float:
-        costs = []
-        for first in range(0, _VALIDATION_BATCHES, 10):
-            batches = self._validation[first : first + 10]
-            plans = self.network.best_proposals(batches)
-            costs += [float(b.cost(plan)) for b, (_, plan) in zip(batches, plans, strict=True)]
-        return fmean(costs)
+        if self.network.forecasts:
+            # Loads vary far more than batches do.
+            rng = np.random.default_rng(VALIDATION_SEEDS)
+            return _mean_cost(self._play(4 * _VALIDATION_BATCHES, _training_batch, rng))
+        tens = (self._validation[first : first + 10] for first in range(0, _VALIDATION_BATCHES, 10))
+        return _mean_cost([each for ten in tens for each in self.network.best_proposals(ten)])
+
+    def _play(
+        self, batches: int, draw: Callable[..., Batch], rng: np.random.Generator
+    ) -> list[Proposal]:
+        """Runs episodes of every scenario alike, until the networks have placed that many."""
+        played: list[Proposal] = []
+        while len(played) < batches:
+            for scenario in self.scenarios:
+                rehearsal, seed = _Rehearsal(scenario, partial(draw, scenario)), training_seed(rng)
+                episode = list(islice(self._episode(rehearsal, seed), _EPISODE_BATCHES))
+                # A short duration may end before anything arrives.
+                played += episode or self.network.best_proposals([rehearsal.batch(seed, 0)])
+        return played
+
+    def _episode(self, scenario: CloudScenario, seed: int) -> Iterator[Proposal]:
+        """Each batch meets the load that the networks' own earlier plans have left."""
+        simulation = Simulation(scenario, seed, wakes_on=Mhdnnl.wakes_on)
+        while events := simulation.advance():
+            for job in admitted_jobs(events):
+                (best,) = self.network.best_proposals([self.network.sees(job, simulation.view)])
+                yield best
+                for action in _assignments(job, best.plan, simulation.view):
+                    simulation.apply(action)
 
     def _remember(
-        self, numbers: range, batches: Sequence[Batch], rng: np.random.Generator
-    ) -> float:
-        """Stores each batch's best plan, perhaps improved. Returns the plans' own mean cost."""
-        costs = []
-        proposals = self.network.best_proposals(batches)
-        for number, batch, (padded, plan) in zip(numbers, batches, proposals, strict=True):
-            costs.append(float(batch.cost(plan)))
+        self, numbers: range, proposals: Sequence[Proposal], rng: np.random.Generator
+    ) -> None:
+        """Stores each batch's best plan, perhaps improved."""
+        for number, (batch, padded, plan) in zip(numbers, proposals, strict=True):
             if self.recipe.label_moves:
-                moves = min(self.recipe.label_moves * len(plan), 2_000_000 // len(plan))
+                moves = min(self.recipe.label_moves * len(plan), _most_moves(batch))
                 plan = anneal_batch(batch, plan, moves, rng, _LABEL_HEAT)
             labels = np.where(padded.tasks == NO_TASK, 0, plan[padded.tasks])
             for name, array in {**padded._asdict(), "labels": labels}.items():
                 self.memory[name].numpy()[number % self._capacity] = array
-        return fmean(costs)
 
     def _sample_size(self) -> int:
         """By default, about as many task-cluster pairs whatever the platform's size."""
@@ -352,15 +471,19 @@ class MhdnnlTrainer(Trainer):
         return self.network.loss(padded, self.memory["labels"].numpy()[drawn])
 
     def _batch(self, seed: int, number: int) -> Batch:
-        scenario: CloudScenario = self.scenarios[number % len(self.scenarios)]
-        if scenario.workload.random_batches:
-            return scenario.batch(seed, number)
-        # Written batches are what it will be judged on, so it trains on look-alikes.
-        rng = np.random.default_rng([seed, number])
-        model = scenario.batch(seed, int(rng.integers(scenario.workload.usual_jobs)))
-        drawn = rng.integers(len(model.data), size=len(model.data))
-        size = rng.uniform(0.5, 1.5, len(drawn))
-        return scenario.batch_of(model.queues, model.data[drawn] * size, model.cycles[drawn] * size)
+        return _training_batch(self.scenarios[number % len(self.scenarios)], seed, number)
+
+
+def _mean_cost(proposals: Sequence[Proposal]) -> float:
+    """What the batches of a run each add sums to the cost of them all."""
+    return fmean(float(batch.cost(plan)) for batch, _, plan in proposals)
+
+
+def _most_moves(batch: Batch) -> int:
+    """A move costs a pass over the tasks, and a forecast's is far slower."""
+    if batch.live:
+        return 200_000 // (len(batch.data) + len(batch.live.jobs))
+    return 2_000_000 // len(batch.data)
 
 
 class Mhdnnl(Learner):
@@ -375,6 +498,7 @@ class Mhdnnl(Learner):
         # Compiles the kernels, or loads them from numba's cache, so that no decision pays for that.
         one = np.zeros((1, 1, 1, 1), np.int64)
         list(_rounds(np.zeros((*one.shape, 1, 4), np.float32), one, one))
+        _load_inputs(smallest_batch(self.network.forecasts))
 
     @classmethod
     def shape(cls, recipe: MhdnnlRecipe, scenarios: Sequence[CloudScenario]) -> dict[str, Any]:
@@ -393,7 +517,10 @@ class Mhdnnl(Learner):
             for _ in range(recipe.networks)
         ]
         sizes = {"queues": queues, "clusters": clusters, "places": places}
-        return {**sizes, "per_task": recipe.per_task, "hidden": hidden}
+        shape = {**sizes, "per_task": recipe.per_task, "hidden": hidden}
+        if recipe.per_task and any(each.platform.sharing == "fluid" for each in scenarios):
+            shape["forecasts"] = True
+        return shape
 
     def check_fit(self, scenario: CloudScenario) -> None:
         network, (queues, clusters) = self.network, scenario.bandwidth.shape
@@ -409,12 +536,9 @@ class Mhdnnl(Learner):
 
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
         for job in admitted_jobs(events):
-            batch = cast(Batch, job.graph.batch)
-            # The paper's networks see a batch's sizes alone, and plan as for an empty cloud.
-            batch = under_load(batch, view) if self.network.per_task else batch
             with one_thread():
-                ((_, clusters),) = self.network.best_proposals([batch])
-            yield from map(Assign, job.tasks, [view.resources[k] for k in clusters.tolist()])
+                (best,) = self.network.best_proposals([self.network.sees(job, view)])
+            yield from _assignments(job, best.plan, view)
 
     def run_summary(self, as_planned: bool) -> dict[str, Any]:
         return {**super().run_summary(as_planned), "cost_evaluations": self.network.count}

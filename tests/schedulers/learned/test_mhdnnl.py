@@ -8,9 +8,21 @@ import pytest
 import torch
 
 from soc_sim import InputError, simulate
-from soc_sim.schedulers.learned.mhdnnl import Ensemble
+from soc_sim.api import scenario_of
+from soc_sim.schedulers.learned.learner import read_weights
+from soc_sim.schedulers.learned.mhdnnl import (
+    LOAD_INPUTS,
+    Ensemble,
+    Mhdnnl,
+    MhdnnlNetworks,
+    MhdnnlRecipe,
+)
+from tests.builders import poisson
 
 WORKLOAD = {"random_batches": {"count": 20}}
+FLUID = {"random_cloud": {"queues": 4, "clusters": 3}, "sharing": "fluid"}
+BRIEF = {"name": "mhdnnl", "train": {"iterations": 2}}
+DECIMA = "soc_sim.schedulers.learned.agents.decima"
 
 
 def generated(queues, clusters):
@@ -78,3 +90,70 @@ def test_a_memory_too_small_for_the_threshold_still_counts_as_trained(monkeypatc
     monkeypatch.setattr("soc_sim.schedulers.learned.mhdnnl._MOST_MEMORY_VALUES", 5000)
     brief = {"name": "mhdnnl", "train": {"preset": "paper", "iterations": 3}}
     assert simulate(generated(4, 3), WORKLOAD, brief).summary["trained_on"].startswith("batch on")
+
+
+def stream(gap):
+    return {"random_batches": {"count": 40, "tasks_per_queue": 3}, "arrivals": poisson(gap)}
+
+
+def last_weights():
+    files = Path(os.environ["SOC_SIM_CACHE"]).glob("*/weights.safetensors")
+    return read_weights(max(files, key=os.path.getmtime), "mhdnnl")[0]
+
+
+def test_on_overlapping_batches_it_beats_the_best_rule_and_its_untrained_self():
+    entries = ["max_min", *({"name": "mhdnnl", "train": {"iterations": n}} for n in (0, 20))]
+    rule, untrained, trained = (
+        sum(simulate(FLUID, stream(8), entry, seed=seed).summary["cost"] for seed in range(3))
+        for entry in entries
+    )
+    assert trained < 0.95 * min(rule, untrained)
+
+
+def test_it_learns_about_load_only_where_it_meets_some():
+    def heeds_load(workload):
+        simulate(FLUID, workload, BRIEF)
+        return bool(last_weights()["ensemble.weights.0"][:, LOAD_INPUTS].any())
+
+    assert heeds_load(stream(8))
+    assert not heeds_load(WORKLOAD)
+
+
+def test_the_paper_preset_trains_alike_at_any_gap():
+    def weights(gap):
+        train = {"preset": "paper", "iterations": 3, "threshold": 10}
+        simulate(FLUID, stream(gap), {"name": "mhdnnl", "train": train})
+        return last_weights()["ensemble.weights.0"]
+
+    assert weights(8).equal(weights(1000))
+
+
+def test_under_load_it_still_trains_only_on_look_alikes_of_written_batches(monkeypatch):
+    sizes, proposals = set(), MhdnnlNetworks.best_proposals
+
+    def spy(self, batches):
+        sizes.update(size for batch in batches for size in batch.data)
+        return proposals(self, batches)
+
+    batches = [{"time": time, "q1": [{"data": 3e8, "cycles": 1e11}]} for time in (0, 1, 2)]
+    scenario = scenario_of(FLUID, {"batches": batches})
+    monkeypatch.setattr(MhdnnlNetworks, "best_proposals", spy)
+    Mhdnnl.trainer(MhdnnlRecipe(), [scenario]).step(0)
+    assert len(sizes) >= 16
+    assert 3e8 not in sizes
+
+    sizes.clear()
+    Mhdnnl.trainer(MhdnnlRecipe(task_sets=2), [scenario]).step(0)
+    assert len(sizes) == 2
+
+
+@pytest.mark.parametrize(("base", "name"), [("torch.nn", "Module"), (DECIMA, "Decima")])
+def test_a_users_network_for_pes_is_refused_before_any_training(cli, base, name):
+    Path("net.py").write_text(f"from {base} import {name}\nclass Net({name}): pass\n")
+    schedulers = "--set=schedulers=[mhdnnl, net.py:Net]"
+    for command in (["run"], ["train", "--scheduler", "Net", "--out", "w.safetensors"]):
+        printed = cli(*command, "cloud_batches", schedulers)
+        assert printed.status == 2
+        assert "'Net' trains only on PEs; on clusters, use mhdnnl, or" in printed.err
+        assert "observation='graph'" in printed.err
+    assert not list(Path(os.environ["SOC_SIM_CACHE"]).glob("*"))
