@@ -7,5 +7,5 @@ workload:
   random_batches: {count: 20, tasks_per_queue: 4}
 objective: {latency: 0.9, energy: 0.1}
 
-schedulers: [round_robin, random, met, eft, mopso, anneal]
+schedulers: [round_robin, random, met, eft, max_min, mopso, anneal]
 seeds: 3

@@ -13,8 +13,10 @@ schedulers:
   - random
   - round_robin
   - eft
+  - max_min
   - anneal
   - mhdnnl
+  - {name: mhdnnl, label: mhdnnl-untrained, train: {iterations: 0}}
   - {name: mhdnnl, label: mhdnnl-paper, preset: paper}
 metrics: [cost, mean_jet, mean_job_energy, cost_evaluations, decision_seconds]
 seeds: 5
