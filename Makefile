@@ -40,7 +40,7 @@ lint: .venv/test-ready
 	.venv/bin/lint-imports
 
 bench: .venv/test-ready
-	status=0; for name in $(filter-out __init__ common releases scenarios,$(basename $(notdir $(wildcard benchmarks/*.py)))); do \
+	status=0; for name in $(filter-out __init__ common releases scenarios,$(basename $(notdir $(wildcard benchmarks/*.py)))) learned_bind; do \
 	  $(VENV_PYTHON) -m benchmarks.$$name || status=1; done; exit $$status
 
 $(VENV_PYTHON):

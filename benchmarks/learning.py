@@ -8,11 +8,13 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import soc_sim
 from benchmarks.common import Scorecard, best_in_turns, timed, timeout_seconds
 from soc_sim.schedulers.learned.layers import one_thread
 from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS, read_weights
+from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
 from soc_sim.study.study import load_study
 
 
@@ -45,16 +47,19 @@ def timeouts_per_training_task() -> dict[str, float]:
 
 
 def masa_against_bundled(folder: Path) -> tuple[float, float]:
-    """Ratios of the default recipe to the bundled weights': the time to train, and the mean JET."""
+    """Ratios of `train_classic`'s recipe to the bundled weights' on SimPy: the time to train, and
+    the mean JET."""
     masa = next(run for run in load_study("train_classic").runs if run.plugin.label == "masa")
     assert masa.plugin.training is not None
     default = masa.plugin.training
     _, metadata = read_weights(BUNDLED_WEIGHTS / "masa-classic.safetensors", "masa")
     former = replace(default, recipe=default.recipe.model_validate(metadata.recipe))
+    default.learner.trainer(default.recipe, default.scenarios).validate()
     seconds = []
     for name, training in {"default": default, "former": former}.items():
         fit = partial(training.fit, folder / f"{name}.safetensors", folder / name, lambda _: None)
-        seconds.append(timed(fit))
+        with patch.object(PolicyRecipe, "repays_compiling", training is default):
+            seconds.append(timed(fit))
     print("seconds to train masa: {:.0f}, and {:.0f} by the bundled recipe".format(*seconds))
     new = {"name": "masa", "label": "new", "weights": str(folder / "default.safetensors")}
     runs = soc_sim.run("masa_classic", overrides={"schedulers": ["masa", new]}, workers=1).summary
@@ -68,7 +73,7 @@ if __name__ == "__main__":
         card.at_most(f"timeouts for each task of training, {name}", cost, 280)
     with TemporaryDirectory() as os.environ["SOC_SIM_CACHE"]:
         time, jet = masa_against_bundled(Path(os.environ["SOC_SIM_CACHE"]))
-        card.at_most("masa's time to train, against the bundled weights' recipe", time, 0.5)
+        card.at_most("masa's time to train, against the bundled weights' on SimPy", time, 1 / 3)
         card.at_most("its mean JET, in % above the bundled weights'", 100 * (jet - 1), 0.5)
         for queues in (5, 10):
             system = {"random_cloud": {"queues": queues}}, {"random_batches": {"count": 100}}

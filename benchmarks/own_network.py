@@ -39,11 +39,34 @@ def makespans(pes: int, tasks: int, graphs: int) -> dict[str, np.ndarray]:
     return {name: table[name].to_numpy() for name in ("heft", "peft", *NETWORKS)}
 
 
+def binding_late(card: Scorecard) -> None:
+    began = process_time()
+    train_scheduler("gnn_late.yaml", "Gnn", Path("late.safetensors"), [])
+    card.at_most("seconds of one core to train it to bind late", process_time() - began, 300)
+    train_scheduler("gnn_late.yaml", "Gnn", Path("raw.safetensors"), NETWORKS["untrained"])
+    networks = [
+        {"name": "my_gnn.py:Gnn", "label": label, "weights": f"{file}.safetensors"}
+        for label, file in (("untrained", "raw"), ("trained", "late"))
+    ]
+    entries = {"schedulers": ["heft", "late_bind", *networks]}
+    rows = soc_sim.run("gnn_late.yaml", overrides=entries, workers=1).compare()
+    for row in rows.query("metric == 'mean_jet' and scheduler != 'heft'").itertuples():
+        change, margin = (
+            100 * x / row.baseline_mean for x in (row.difference, row.difference_ci95)
+        )
+        print(f"  {row.scheduler:10} {change:+.1f}% ± {margin:.1f}", flush=True)
+        if row.scheduler == "trained":
+            card.at_most(
+                "its change from heft on the radio mix in %, plus the margin", change + margin, 0
+            )
+
+
 if __name__ == "__main__":
     card = Scorecard()
     with TemporaryDirectory() as os.environ["SOC_SIM_CACHE"], chdir(os.environ["SOC_SIM_CACHE"]):
         for text, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", GUIDE.read_text(), re.DOTALL):
             Path(name).write_text(text)
+        binding_late(card)
         began = process_time()
         for name, settings in NETWORKS.items():
             train_scheduler("gnn.yaml", "Gnn", Path(f"{name}.safetensors"), settings)

@@ -14,6 +14,7 @@ schedulers:
   - heft
   - anneal
   - late_bind
+  - learned_bind
   - {name: late_bind, label: late_bind_tuned, tuned: classic}
   - {name: optimal, limit: 0.05}
   - rollout

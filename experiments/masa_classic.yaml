@@ -17,6 +17,8 @@ schedulers:
   - etf
   - deft
   - ready_deft
+  - {name: ready_deft, label: best-order-deft, order: ratio}
+  - {name: ready_deft, label: best-order-eft, order: ratio, duplicate: false}
   - masa
   - decima
   - socrates

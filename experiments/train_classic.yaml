@@ -12,7 +12,8 @@ workload:
   when_full: pause
 
 schedulers:
-  - {name: masa,     train: {across: all}}
+  - name: masa            # quicker on this small system than the default recipe, and better
+    train: {across: all, iterations: 60, episodes: 32, early_termination: false, epochs: 1, minibatches: 4, learning_rate: 0.01, entropy: 0.04, validate_every: 30}
   - {name: decima,   train: {across: all}}
   - {name: socrates, train: {across: all, preset: plain}}
   - {name: scarl,    train: {across: all}}

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 
     @property
     def learned(self) -> bool:
-        return self.extra == "learn" or "late_bind" in self.target
+        return self.extra == "learn" or "_bind" in self.target
 
 
 BUNDLED = MappingProxyType(
@@ -96,6 +96,12 @@ BUNDLED = MappingProxyType(
         "late_bind": Entry(
             "heuristics.late_bind.scheduler:LateBind",
             "gives a task to a PE only when it is free, looking ahead",
+            heeds_priority=True,
+            preempts=True,
+        ),
+        "learned_bind": Entry(
+            "learned.learned_bind:LearnedBind",
+            "late_bind, with a small network that was trained on many chips",
             heeds_priority=True,
             preempts=True,
         ),

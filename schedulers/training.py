@@ -91,6 +91,11 @@ class Trainable(Reporting):
         raise NotImplementedError
 
     @classmethod
+    def slow_training(cls, training: Training) -> str:
+        """Why that will be slower than usual, if it will."""
+        return ""
+
+    @classmethod
     def bundled_weights(cls, scenario: Any) -> Path | None:
         """Nothing means that it must be trained first."""
         return None

@@ -27,7 +27,8 @@ settings.load_profile("seeded")
 COMPILES = [
     "simulate('classic_soc', 'classic', 'eft', engine='compiled')",
     "simulate('classic_soc', 'classic', 'priority', engine='compiled')",
-    "simulate('classic_soc', 'classic', {'name': 'anneal', 'moves': 1})",
+    "simulate('classic_soc', 'classic', {'name': 'anneal', 'moves': 1}); import soc_sim.gym.vector"
+    " as v; v.vector_env(1, platform='classic_soc', workload='classic').reset()",
 ]
 
 

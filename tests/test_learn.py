@@ -11,6 +11,7 @@ from soc_sim import InputError, simulate
 from soc_sim.api import scenario_of
 from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.schedulers.learned.agents.pair_policy import PairPolicy
+from soc_sim.schedulers.learned.scene import ViewScene
 from soc_sim.schedulers.learned.training.ppo import PolicyTrainer
 from soc_sim.study.study import load_study
 
@@ -112,7 +113,7 @@ def test_joined_observations_keep_their_own_rows():
     for platform, workload in [("classic_soc", "classic"), ("ds3_soc", "wifi_tx")]:
         simulation = Simulation(scenario_of(platform, workload))
         simulation.advance()
-        seen.append(next(policy.act(simulation.view)).observation)
+        seen.append(next(policy.act(ViewScene(simulation.view, policy.action))).observation)
     graphs = policy.collate(seen)
     for task, pe in (graphs.pair_index, graphs.run_index):
         assert graphs.task_batch[task].equal(graphs.pe_batch[pe])

@@ -1,9 +1,12 @@
 """Duplication-based earliest finish time: re-run a parent when that beats waiting for its data."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import count
 from math import inf
+from typing import Annotated, Literal
 
+from soc_sim.model.fields import AnyCase
 from soc_sim.schedulers.planning import admitted_jobs
 from soc_sim.scheduling.interface import (
     Action,
@@ -34,19 +37,49 @@ class Deft:
 
 
 class ReadyDeft:
-    """MASA's mapper with no network: ready tasks by job, and within a job by upward rank."""
+    """MASA's mapper with no network, under one of a few simple orders of the ready tasks."""
 
     wakes_on = (TaskReady,)
 
-    def __init__(self) -> None:
-        self._ranks = PerGraph(upward_ranks)
+    def __init__(
+        self,
+        order: Annotated[
+            Literal["rank", "finish", "shortest", "regret", "ratio"], AnyCase
+        ] = "rank",
+        duplicate: bool = True,
+    ) -> None:
+        self._order, self._duplicate, self._ranks = order, duplicate, PerGraph(upward_ranks)
 
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Action]:
         def urgency(task: Task) -> tuple[int, float]:
             return task.job.id, -self._ranks(task.job.graph, view)[task.index]
 
-        for task in sorted(view.ready, key=urgency):
-            yield from deft_actions(task, view)
+        if self._order == "rank":
+            for task in sorted(view.ready, key=urgency):
+                yield from self._place(task, view)
+        while view.ready:
+            yield from self._place(min(view.ready, key=partial(self._key, view)), view)
+
+    def _place(self, task: Task, view: View) -> list[Action]:
+        if self._duplicate:
+            return deft_actions(task, view)
+        return [Assign(task, view.in_ticks.best_slot(task).resource)]
+
+    def _key(self, view: View, task: Task) -> float:
+        pe, finish, _ = mapped(task, view, self._duplicate)
+        times = [view.in_ticks.run_time(task, each) for each in view.candidates(task)]
+        there = view.in_ticks.run_time(task, pe)
+        ratio = there * len(times) / (sum(times) or 1)
+        keys = {"finish": finish, "shortest": there, "regret": there - min(times), "ratio": ratio}
+        return keys[self._order]
+
+
+def mapped(task: Task, view: View, duplicate: bool) -> tuple[Resource, float, Task | None]:
+    """`deft_choice`, or without duplicates the earliest finish."""
+    if duplicate:
+        return deft_choice(task, view)
+    slot = view.best_slot(task)
+    return slot.resource, slot.finish, None
 
 
 def deft_actions(task: Task, view: View) -> list[Action]:

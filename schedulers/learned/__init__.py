@@ -1,1 +1,1 @@
-"""Learned schedulers and their training. All of it needs the `learn` extra."""
+"""Learned schedulers and their training. All but `learned_bind` need the `learn` extra."""

@@ -1,7 +1,7 @@
 """What networks and agents see of a run: the features of an application and of a PE, and the live
 jobs as a graph of arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import inf
 from statistics import fmean
@@ -13,17 +13,17 @@ from soc_sim.errors import InputError
 from soc_sim.model.graph import Graph
 from soc_sim.model.ticks import whole
 from soc_sim.schedulers.planning import edge_list, finish_tick
-from soc_sim.scheduling.interface import Job, Resource, Task, View, is_unassigned
+from soc_sim.scheduling.interface import Assign, Job, Resource, Task, View, is_unassigned
 from soc_sim.scheduling.ranks import (
-    PerGraph,
     mean_ticks,
     optimistic_ticks,
     upward_ticks,
 )
+from soc_sim.scheduling.rules.facts import once_for_each_graph
 
 STATUSES = ("blocked", "ready", "queued", "running", "done")
 STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
-# The length of `pe_features`.
+# The wait for a PE, a task's run time there, and the wait for its inputs.
 PE_INPUTS = 3
 
 TASK_FEATURES = (
@@ -67,7 +67,8 @@ class GraphFeatures:
     typical_time: float
 
 
-def graph_features(graph: Graph, view: View) -> GraphFeatures:
+@once_for_each_graph
+def graph_features(graph: Graph) -> GraphFeatures:
     least = [min(ticks) for ticks in graph.ticks]
     ranks = list(map(whole, upward_ticks(graph)))
     heaviest = [
@@ -94,11 +95,19 @@ def ticks_since_admission(job: Job, view: View) -> float:
     return view.in_ticks.now - job.graph.timebase.ticks(job.admitted)
 
 
-def pe_features(task: Task, pe: Resource, view: View, scale: float) -> tuple[float, ...]:
-    """The wait for the PE, the run time there, and the wait for the task's inputs."""
-    exact, now = view.in_ticks, view.in_ticks.now
-    times = (exact.free_at(pe) - now, exact.run_time(task, pe), exact.inputs_at(task, pe) - now)
-    return times[0] / scale, times[1] / scale, times[2] / scale
+def empty_arrays(first: tuple[int, ...], tasks: int, edges: int, pes: int) -> dict[str, np.ndarray]:
+    """For so many tasks and a last row that is none. `first` is any axes before their own."""
+    shapes = {
+        "tasks": (tasks + 1, len(TASK_FEATURES)),
+        "edge_features": (edges, 1),
+        "pes": (pes, len(PE_FEATURES)),
+        "run_times": (tasks + 1, pes),
+        "pairs": (tasks + 1, pes, len(PAIR_FEATURES)),
+    }
+    return {name: np.zeros((*first, *shape), np.float32) for name, shape in shapes.items()} | {
+        "edge_index": np.zeros((*first, 2, edges), np.int64),
+        "mask": np.zeros((*first, tasks + 1, pes), np.int8),
+    }
 
 
 class Encoded(NamedTuple):
@@ -116,7 +125,8 @@ class _Fixed(NamedTuple):
     delays_by_route: np.ndarray
 
 
-def _fixed(graph: Graph, view: View) -> _Fixed:
+@once_for_each_graph
+def _fixed(graph: Graph) -> _Fixed:
     edges, volumes = edge_list(graph)
     return _Fixed(
         times=np.column_stack([mean_ticks(graph), graph.tick_table.min(1), upward_ticks(graph)]),
@@ -132,6 +142,41 @@ def may_assign(task: Task) -> bool:
     return is_unassigned(task) and not any(map(is_unassigned, task.parents))
 
 
+class Waiting:
+    """Late binding within one instant: a task that is given to a busy PE waits for it."""
+
+    def __init__(self, view: View) -> None:
+        if any(job.graph.batch for job in view.jobs[:1]):
+            raise InputError("action 'late' is not for clusters, which are never full")
+        self._view, self._tasks = view, set[Task]()
+        self.pencilled = np.zeros(len(view.resources))
+        """By PE: when those that wait for it would be through."""
+
+    def is_idle(self, pe: Resource) -> bool:
+        return not (self._view.running(pe) or self._view.queue(pe))
+
+    def open_tasks(self) -> list[Task]:
+        view, idle = self._view, set(filter(self.is_idle, self._view.resources))
+        undecided = (task for task in view.ready if task not in self._tasks)
+        return [task for task in undecided if not idle.isdisjoint(view.candidates(task))]
+
+    def finish(self, task: Task, pe: Resource) -> float:
+        in_turn = self.pencilled[pe.index] + task.job.graph.ticks[task.index][
+            pe.index
+        ] * self._view.slowdown(pe)
+        return max(self._view.in_ticks.finish_time(task, pe), float(in_turn))
+
+    def choose(self, task: Task, pe: Resource) -> list[Assign]:
+        if self.is_idle(pe):
+            return [Assign(task, pe)]
+        self.pencilled[pe.index] = self.finish(task, pe)
+        self._tasks.add(task)
+        return []
+
+    def let_all_wait(self) -> None:
+        self._tasks.update(self._view.ready)
+
+
 class GraphEncoder:
     """What a user's agent or network sees.
 
@@ -141,42 +186,38 @@ class GraphEncoder:
 
     def __init__(self, max_tasks: int | None = None, max_edges: int | None = None) -> None:
         self._max_tasks, self._max_edges = max_tasks, max_edges
-        self._fixed = PerGraph(_fixed)
 
-    def encode(self, view: View, only: Task | None = None) -> Encoded:
-        """The mask allows every task that `may_assign`, or `only` that one."""
+    def encode(
+        self, view: View, only: Collection[Task] | None = None, late: Waiting | None = None
+    ) -> Encoded:
+        """The mask allows every task that `may_assign`, or `only` those."""
         jobs = self._shown(view, only)
         tasks = [task for job in jobs for task in job.tasks]
         rows, pes = (self._max_tasks or len(tasks)) + 1, len(view.resources)
-        fixed = [self._fixed(job.graph, view) for job in jobs]
+        fixed = [_fixed(job.graph) for job in jobs]
         firsts = np.cumsum([0, *(len(job.tasks) for job in jobs)])[:-1]
         edges = np.concatenate(
             [np.zeros((0, 2), np.int64), *(f.edges + n for f, n in zip(fixed, firsts, strict=True))]
         )
-        # The last row is no task: padding edges loop on it, where they disturb nothing.
-        padded = np.full((2, self._max_edges or len(edges)), rows - 1, np.int64)
-        padded[:, : len(edges)] = edges.T
-        arrays = {
-            "tasks": np.zeros((rows, len(TASK_FEATURES))),
-            "edge_features": np.zeros((padded.shape[1], 1)),
-            "pes": np.zeros((pes, len(PE_FEATURES))),
-            "run_times": np.zeros((rows, pes)),
-            "pairs": np.zeros((rows, pes, len(PAIR_FEATURES))),
-        }
-        mask = np.zeros((rows, pes), np.int8)
+        empty = empty_arrays((), rows - 1, self._max_edges or len(edges), pes)
+        padded, mask = empty.pop("edge_index"), empty.pop("mask")
+        # Padding edges loop on the last row, where they disturb nothing.
+        padded[:], padded[:, : len(edges)] = rows - 1, edges.T
+        arrays = {name: array.astype(float) for name, array in empty.items()}
         if jobs:
-            self._fill(arrays, mask, edges.T, jobs, tasks, only, view)
+            self._fill(arrays, mask, edges.T, jobs, tasks, only, late, view)
         bounded = {name: a.clip(-LARGEST, LARGEST).astype(np.float32) for name, a in arrays.items()}
         return Encoded({**bounded, "edge_index": padded, "mask": mask}, tasks)
 
-    def _shown(self, view: View, only: Task | None) -> list[Job]:
+    def _shown(self, view: View, only: Collection[Task] | None) -> list[Job]:
         """The oldest jobs with work to assign that fit. The others wait for their turn."""
         shown: list[Job] = []
         tasks = edges = 0
-        for job in sorted(view.jobs, key=lambda job: not only or job is not only.job):
+        first = {task.job for task in only or ()}
+        for job in sorted(view.jobs, key=lambda job: job not in first):
             if not any(map(is_unassigned, job.tasks)):
                 continue
-            tasks, edges = tasks + len(job.tasks), edges + len(self._fixed(job.graph, view).edges)
+            tasks, edges = tasks + len(job.tasks), edges + len(_fixed(job.graph).edges)
             if tasks > (self._max_tasks or inf) or edges > (self._max_edges or inf):
                 if not shown:
                     size = f"a job has {tasks} tasks and {edges} edges"
@@ -192,22 +233,27 @@ class GraphEncoder:
         edges: np.ndarray,
         jobs: Sequence[Job],
         tasks: Sequence[Task],
-        only: Task | None,
+        only: Collection[Task] | None,
+        late: Waiting | None,
         view: View,
     ) -> None:
         exact, pes, count = view.in_ticks, view.resources, len(tasks)
-        fixed = [self._fixed(job.graph, view) for job in jobs]
+        fixed = [_fixed(job.graph) for job in jobs]
         times, ahead, _, delays, by_route = map(np.concatenate, zip(*fixed, strict=True))
         scale = times[:, 0].mean() or 1.0
         slowdowns = [view.slowdown(pe) for pe in pes]
         run_times = np.concatenate([job.graph.tick_table for job in jobs]) * slowdowns
         free = np.array([exact.free_at(pe) for pe in pes])
+        busy = [not late.is_idle(pe) for pe in pes] if late else free > exact.now
+        free = np.maximum(free, late.pencilled) if late else free
 
-        chosen = [n for n, task in enumerate(tasks) if (task is only if only else may_assign(task))]
+        is_open = set(only).__contains__ if only else may_assign
+        finish_time = late.finish if late else exact.finish_time
+        chosen = [number for number, task in enumerate(tasks) if is_open(task)]
         finish = np.full((len(chosen), len(pes)), inf)
         for row, number in zip(finish, chosen, strict=True):
             for pe in view.candidates(tasks[number]):
-                row[pe.index] = exact.finish_time(tasks[number], pe)
+                row[pe.index] = finish_time(tasks[number], pe)
         mask[chosen] = able = np.isfinite(run_times[chosen])
         own_times = np.where(able, run_times[chosen], 0)
         start, outlook = finish - own_times, finish + ahead[chosen]
@@ -242,9 +288,7 @@ class GraphEncoder:
 
         arrays["run_times"][:count] = np.where(run_times < inf, run_times, 0) / scale
         arrays["edge_features"][: len(delays), 0] = delays / scale
-        arrays["pes"][:] = np.column_stack(
-            [(free - free.min()) / scale, free > exact.now, slowdowns]
-        )
+        arrays["pes"][:] = np.column_stack([(free - free.min()) / scale, busy, slowdowns])
 
 
 def _through_children(

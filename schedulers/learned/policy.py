@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from soc_sim.schedulers.learned.observation import graph_features
+from soc_sim.schedulers.learned.scene import Scene
 from soc_sim.scheduling.interface import Action, Task, View
-from soc_sim.scheduling.ranks import PerGraph
 
 
 class Decision(NamedTuple):
@@ -40,14 +39,12 @@ ActionStream = Generator[Action | Decision, Any, None]
 
 class Policy(nn.Module, ABC):
     picks_tasks: ClassVar[bool] = True
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.features = PerGraph(graph_features)
+    action = "pe"
+    """What its choices mean, as `Scene` explains."""
 
     @abstractmethod
-    def act(self, view: View) -> ActionStream:
-        """Places every ready task."""
+    def act(self, scene: Scene) -> ActionStream:
+        """Makes every choice of one instant."""
 
     @abstractmethod
     def collate(self, observations: Sequence[Any]) -> Any:
@@ -68,17 +65,21 @@ class Transition(NamedTuple):
     task: Task
     taught: np.ndarray | None = None
     """A teacher's share for each option."""
+    scores: Any = None
+    """The policy's for each option, and `value` its critic's, as they were then."""
+    value: float = 0.0
 
 
 @dataclass
 class ScoreRequest:
     observation: object
     scores: np.ndarray = field(init=False)
+    value: float = 0.0
 
 
 def run_policy(
     policy: Policy,
-    view: View,
+    scene: Any,
     steps: list[Transition],
     rng: np.random.Generator | None = None,
     teacher: Teacher | None = None,
@@ -86,33 +87,46 @@ def run_policy(
     """The caller applies each action, and passes each request to `fill_scores`, before going on.
 
     Choices are sampled with `rng`, or else are the best-scored. Each is appended to `steps`.
+    A `teacher` needs a scene on SimPy, which it can fork.
     """
-    stream, choice, request = policy.act(view), None, None
+    stream, choice, request = policy.act(scene), None, None
     while True:
         try:
             item = stream.send(choice)
         except StopIteration:
             return
         if not isinstance(item, Decision):
+            choice = None
             yield item
             continue
-        observation, options, tasks, _ = item
+        (observation, options, tasks, _), now = item, scene.now
         if request is None or request.observation is not observation:
             yield (request := ScoreRequest(observation))
         # Adding Gumbel noise to the scores makes their arg-max a draw from their softmax.
         noise = 0 if rng is None else rng.gumbel(size=len(options))
-        scores, taught = request.scores[options], None
+        scores = own = request.scores[options]
+        taught = None
         if teacher:
-            taught = teacher.shares(view, item, scores)
+            taught = teacher.shares(scene.view, item, scores)
             scores = np.where(taught > 0, scores, -np.inf) if teacher.leads else scores
         choice = int((scores + noise).argmax())
         steps.append(
-            Transition(view.now, observation, options, options[choice], tasks[choice], taught)
+            Transition(
+                now,
+                observation,
+                options,
+                options[choice],
+                tasks[choice],
+                taught,
+                own,
+                request.value,
+            )
         )
 
 
 @torch.inference_mode()
 def fill_scores(policy: Policy, requests: Sequence[ScoreRequest]) -> None:
-    scores, _ = policy(policy.collate([request.observation for request in requests]))
-    for request, row in zip(requests, scores.numpy(), strict=True):
-        request.scores = row
+    scores, values = policy(policy.collate([request.observation for request in requests]))
+    estimates = [0.0] * len(requests) if values is None else values.tolist()
+    for request, row, value in zip(requests, scores.numpy(), estimates, strict=True):
+        request.scores, request.value = row, value

@@ -30,8 +30,8 @@ class Verdict(NamedTuple):
     """For a rule that only its own code keeps on SimPy."""
 
 
-def _uncovered(scenario: Scenario, scheduler: Any) -> str:
-    """What the run has and the compiled engine lacks."""
+def uncovered(scenario: Scenario) -> str:
+    """What the system has and the compiled engine lacks."""
     if not isinstance(scenario, ChipScenario):
         return "clusters"
     domains, thermal = scenario.domains, scenario.platform.thermal
@@ -50,8 +50,12 @@ def _uncovered(scenario: Scenario, scheduler: Any) -> str:
         "'active' watts together with pre-emption": scenario.machine.is_crowded
         and scenario.preempts,
     }
-    if lacking := [name for name, is_there in has.items() if is_there]:
-        return ", ".join(lacking)
+    return ", ".join(name for name, is_there in has.items() if is_there)
+
+
+def _uncovered_run(scenario: Scenario, scheduler: Any) -> str:
+    if lacking := uncovered(scenario):
+        return lacking
     if not isinstance(scheduler, Rule):
         return "this scheduler, which is not a Rule"
     return ", ".join(reading_of(scheduler).overridden)
@@ -75,7 +79,7 @@ def first_verdict(asked: str, scenario: Scenario, scheduler: Any, label: str) ->
     if asked == "simpy":
         return Verdict(False)
     scheduler = rule_on(scheduler, scenario.preempts)
-    if what := _uncovered(scenario, scheduler):
+    if what := _uncovered_run(scenario, scheduler):
         if asked == "compiled":
             fix = "leave 'engine' out, and SimPy will run it"
             problem = f"the compiled engine cannot run {label!r}: it does not cover {what}"

@@ -12,4 +12,8 @@ from soc_sim.gym.environment import SchedulingEnv, Transition
 
 __all__ = ["AgentScheduler", "SchedulingEnv", "Transition"]
 
-gymnasium.register("soc_sim/Scheduling-v0", "soc_sim.gym:SchedulingEnv")
+gymnasium.register(
+    "soc_sim/Scheduling-v0",
+    "soc_sim.gym:SchedulingEnv",
+    vector_entry_point="soc_sim.gym.vector:vector_env",
+)

@@ -12,18 +12,18 @@ from soc_sim.errors import InputError, SchedulerError, unknown
 from soc_sim.schedulers.learned.observation import (
     LARGEST,
     GraphEncoder,
+    Waiting,
     graph_features,
     may_assign,
     ticks_since_admission,
     time_scale,
 )
-from soc_sim.scheduling.interface import Assign, Event, Task, TaskReady, View
-from soc_sim.scheduling.ranks import PerGraph
+from soc_sim.scheduling.interface import Assign, Event, Task, TaskFinished, TaskReady, View
 
 _TASK_INPUTS = 6
 _PE_INPUTS = 5
 _LARGEST_INPUT = 20.0
-_CHOICES = {"observation": ("flat", "graph"), "action": ("pe", "task_and_pe")}
+_CHOICES = {"observation": ("flat", "graph"), "action": ("pe", "task_and_pe", "late")}
 
 
 class Decision(NamedTuple):
@@ -31,10 +31,6 @@ class Decision(NamedTuple):
     mask: np.ndarray
     tasks: list[Task]
     """Action `n` gives task `n // PEs` to PE `n % PEs`."""
-
-    def assign(self, action: int, view: View) -> Assign:
-        row, pe = divmod(action, len(view.resources))
-        return Assign(self.tasks[row], view.resources[pe])
 
 
 class Mode:
@@ -44,39 +40,70 @@ class Mode:
         for key, value in {"observation": observation, "action": action}.items():
             if value not in _CHOICES[key]:
                 raise InputError(unknown(key, value, _CHOICES[key]))
-        self.picks_task = action == "task_and_pe"
+        self.picks_task, self.is_late = action != "pe", action == "late"
         self.is_plain = observation == "flat" and not self.picks_task
-        self._is_graph = observation == "graph"
-        self._features, self._graph = PerGraph(graph_features), GraphEncoder(max_tasks, max_edges)
+        self.is_graph = observation == "graph"
+        self._graph = GraphEncoder(max_tasks, max_edges)
+        self._late: Waiting | None = None
+
+    def begin_instant(self, view: View) -> None:
+        self._late = Waiting(view) if self.is_late else None
 
     def has_choice(self, view: View) -> bool:
+        if self.is_late:
+            return bool(self._late and self._late.open_tasks())
         if self.picks_task:
             return any(may_assign(task) for job in view.jobs for task in job.tasks)
         return bool(view.ready)
 
     def decision(self, view: View) -> Decision:
         """With nothing to assign, the observation is empty and the mask allows everything."""
-        pes = len(view.resources)
-        task = None if self.picks_task else next(iter(view.ready), None)
-        if self.is_plain and not task:
+        pes, late = len(view.resources), self._late
+        first = [] if self.picks_task else list(view.ready[:1])
+        if self.is_plain and not first:
             empty = np.zeros(_TASK_INPUTS + pes * _PE_INPUTS, np.float32)
             return Decision(empty, np.ones(pes, bool), [])
-        if task and self.is_plain:
-            mask = np.isfinite(task.job.graph.times[task.index])
-            return Decision(self._task_and_pes(task, view), mask, [task])
-        arrays, tasks = self._graph.encode(view, task)
-        allowed = arrays["mask"].astype(bool)
-        mask = allowed.ravel() if self.picks_task else allowed.max(0)
-        observation = arrays if self._is_graph else _flattened(arrays)
-        if not mask.any():
-            mask = np.ones_like(mask)
-        return Decision(observation, mask, [task] if task else tasks)
+        if self.is_plain:
+            mask = np.isfinite(first[0].job.graph.times[first[0].index])
+            return Decision(self._task_and_pes(first[0], view), mask, first)
+        arrays, tasks = self._graph.encode(view, late.open_tasks() if late else first, late)
+        if late and tasks:
+            arrays["mask"][-1, -1] = not all(map(late.is_idle, view.resources))
+        return Decision(self.observation_of(arrays), self.mask_of(arrays["mask"]), first or tasks)
+
+    def observation_of(self, arrays: dict[str, np.ndarray]) -> Any:
+        """The arrays may have a first axis by environment, as may the next method's."""
+        if self.is_graph:
+            return arrays
+        shape = (*arrays["mask"].shape[:-2], -1)
+        return np.concatenate([arrays[n].reshape(shape) for n in ("tasks", "pes", "pairs")], -1)
+
+    def mask_of(self, pairs: np.ndarray) -> np.ndarray:
+        allowed = pairs.astype(bool)
+        mask: Any = allowed.reshape(*pairs.shape[:-2], -1) if self.picks_task else allowed.any(-2)
+        mask[~mask.any(-1)] = True
+        return np.asarray(mask)
+
+    def choice(self, decision: Decision, action: int, view: View) -> tuple[Any, Any]:
+        """The task and the PE. Both are None for the action that lets all tasks wait."""
+        row, pe = divmod(action, len(view.resources))
+        if self.is_late and action == len(decision.mask) - 1:
+            return None, None
+        return decision.tasks[row], view.resources[pe]
+
+    def carry_out(self, task: Any, pe: Any) -> list[Assign]:
+        if not self._late:
+            return [Assign(task, pe)]
+        if task:
+            return self._late.choose(task, pe)
+        self._late.let_all_wait()
+        return []
 
     def _task_and_pes(self, task: Task, view: View) -> np.ndarray:
         """One ready task and the PEs, as a vector."""
         job, exact = task.job, view.in_ticks
-        scale = time_scale([self._features(live.graph, view) for live in view.jobs])
-        mean, _, rank, _, _ = self._features(job.graph, view).times[task.index]
+        scale = time_scale([graph_features(live.graph) for live in view.jobs])
+        mean, _, rank, _, _ = graph_features(job.graph).times[task.index]
         counts = [job.tasks_left, len(view.jobs), len(view.ready)]
         earliest = exact.best_slot(task).finish
         pes = np.zeros((len(view.resources), _PE_INPUTS))
@@ -91,7 +118,7 @@ class Mode:
     def space_of(self, observation: Any) -> spaces.Space[Any]:
         if self.is_plain:
             return spaces.Box(0, _LARGEST_INPUT, observation.shape, np.float32)
-        if not self._is_graph:
+        if not self.is_graph:
             return spaces.Box(-LARGEST, LARGEST, observation.shape, np.float32)
         bounds: dict[str, tuple[float, float]] = {
             "mask": (0, 1),
@@ -105,8 +132,11 @@ class Mode:
         )
 
 
-def _flattened(arrays: dict[str, np.ndarray]) -> np.ndarray:
-    return np.concatenate([arrays[name].ravel() for name in ("tasks", "pes", "pairs")])
+class _WakesOn:
+    """On the class too, where a subclass may extend it."""
+
+    def __get__(self, agent: Any, kind: Any) -> tuple[type, ...]:
+        return (TaskReady, TaskFinished) if (agent or kind).action == "late" else (TaskReady,)
 
 
 class AgentScheduler(ABC):
@@ -119,7 +149,7 @@ class AgentScheduler(ABC):
     action = "pe"
     max_tasks: int | None = None
     max_edges: int | None = None
-    wakes_on = (TaskReady,)
+    wakes_on: Any = _WakesOn()
 
     @abstractmethod
     def act(self, observation: Any, mask: np.ndarray) -> int:
@@ -133,6 +163,7 @@ class AgentScheduler(ABC):
         return Mode(observation, action, self.max_tasks, self.max_edges)
 
     def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+        self._mode.begin_instant(view)
         while self._mode.has_choice(view):
             decision = self._mode.decision(view)
             action = int(self.act(decision.observation, decision.mask))
@@ -142,4 +173,4 @@ class AgentScheduler(ABC):
                 raise SchedulerError(
                     f"{type(self).__name__}.act returned {action}, which {problem}"
                 )
-            yield decision.assign(action, view)
+            yield from self._mode.carry_out(*self._mode.choice(decision, action, view))

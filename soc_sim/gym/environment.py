@@ -13,15 +13,15 @@ from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.errors import InputError
 from soc_sim.gym.agent import Mode
 from soc_sim.model.chip.scenario import ChipScenario
-from soc_sim.model.fields import SEED_LIMIT
 from soc_sim.model.scenario import Scenario
 from soc_sim.schedulers.learned.expert import EXPERT_OPTIONS, Expert
+from soc_sim.schedulers.training import training_seed
 from soc_sim.scheduling.interface import (
-    Assign,
     JobAdmitted,
     JobFinished,
     Resource,
     Task,
+    TaskFinished,
     TaskReady,
     View,
 )
@@ -37,6 +37,7 @@ class Transition(NamedTuple):
     view: View
     task: Task
     resource: Resource
+    """Both are None if the step let all tasks wait."""
     job_time: float
     """The time that passed, summed over the live jobs. The usual reward is minus this."""
     finished: list[JobFinished]
@@ -68,6 +69,8 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         self.max_tasks, self.max_edges = max_tasks or usual_tasks, max_edges or usual_edges
         self._words = observation, action
         self._mode = Mode(observation, action, self.max_tasks, self.max_edges)
+        if self._mode.is_late and not scenario.exclusive:
+            raise InputError("action='late' is not for clusters, which are never full")
         if self._mode.is_plain and not scenario.exclusive:
             raise InputError("on clusters, give SchedulingEnv observation='graph'")
         self._decision = self._mode.decision(Simulation(scenario.for_seed(0)).view)
@@ -82,7 +85,7 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
     ) -> tuple[Any, dict[str, Any]]:
         """Whatever the seed, the episode's arrivals are none that an experiment can ask for."""
         super().reset(seed=seed)
-        self._begin(SEED_LIMIT + int(self.np_random.integers(2**63)))
+        self._begin(training_seed(self.np_random))
         return self._decision.observation, {}
 
     def step(self, action: np.int64) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -109,7 +112,9 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         if (key := repr((name, options))) not in self._experts:
             options = {**EXPERT_OPTIONS.get(name, {}), **options}
             self._experts[key] = Expert(partial(bundled_scheduler, name, **options))
-        view, rows = self._simulation.view, {task: n for n, task in enumerate(self._decision.tasks)}
+        view, decision = self._simulation.view, self._decision
+        is_open = decision.mask.reshape(-1, len(view.resources)).max(1)
+        rows = {task: row for row, task in enumerate(decision.tasks) if is_open[row]}
         task, pe = self._experts[key].choice(view, rows)
         return rows[task] * len(view.resources) + pe
 
@@ -137,9 +142,10 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
             self._take(action)
 
     def _begin(self, seed: int) -> None:
-        wakes_on = (JobAdmitted, JobFinished, TaskReady)
+        wakes_on = (JobAdmitted, JobFinished, TaskReady, *[TaskFinished] * self._mode.is_late)
         self._simulation = Simulation(self._scenario.for_seed(seed), seed, wakes_on=wakes_on)
         self._history = [seed]
+        self._mode.begin_instant(self._simulation.view)
         self._jets: list[float] = []
         self._experts: dict[str, Expert] = {}
         self._advance()
@@ -148,13 +154,14 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         self._history.append(action)
         decision, view = self._decision, self._simulation.view
         if decision.mask[action]:
-            assign = decision.assign(action, view)
+            task, pe = self._mode.choice(decision, action, view)
         else:
             # Gymnasium's tools step with any action, so this is a penalty rather than an error.
-            task = decision.assign(int(decision.mask.argmax()), view).task
-            assign = Assign(task, max(view.candidates(task), key=partial(view.finish_time, task)))
-        self._simulation.apply(assign)
-        return Transition(view, assign.task, assign.resource, *self._advance(), self._over)
+            task, _ = self._mode.choice(decision, int(decision.mask.argmax()), view)
+            pe = max(view.candidates(task), key=partial(view.finish_time, task))
+        for assign in self._mode.carry_out(task, pe):
+            self._simulation.apply(assign)
+        return Transition(view, task, pe, *self._advance(), self._over)
 
     def _advance(self) -> tuple[float, list[JobFinished]]:
         """Runs to the next decision or to the end. Returns the job-time that passed."""
@@ -164,6 +171,7 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
             before, live = view.now, len(view.jobs)
             events = self._simulation.advance()
             self._over = not events
+            self._mode.begin_instant(view)
             spent += live * (view.now - before)
             ended = [event for event in events if isinstance(event, JobFinished)]
             self._jets += [view.now - event.job.admitted for event in ended]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from soc_sim.model.fields import Shared
-from soc_sim.model.ticks import Timebase
+from soc_sim.model.ticks import Timebase, Times
 
 
 class Route(NamedTuple):
@@ -99,7 +99,7 @@ class Routes(Shared):
             volume = self.timebase.time(total - latency) * route.bandwidth
         return latency, total - latency, volume
 
-    def mean_delay(self, volume: float) -> float:
+    def mean_delay(self, volume: Times) -> Times:
         """Mean latency plus the volume over the mean bandwidth. A mean, so not a whole number."""
         latency, bandwidth = self._means
         return self.timebase.unrounded(latency + volume / bandwidth)

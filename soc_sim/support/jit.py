@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import EnumType
+from functools import cache, partial
 from numbers import Number
 from pathlib import Path
 from pickle import UnpicklingError
@@ -12,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import njit, typeof, types
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
@@ -28,6 +29,7 @@ _NO_ALLOCATION: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # An unsigned index spares numba its check for a negative one.
 unsigned: Any = np.uint64
+signed: Any = np.int64
 
 
 def compiled(function: Function) -> Function:
@@ -131,6 +133,92 @@ def _choose(typing: Any, condition: Any, first: Any, second: Any) -> Any:
     return kind(types.boolean, kind, kind), generate
 
 
+@intrinsic
+def _parked_at(typing: Any, kind: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        layout = context.get_value_type(kind.instance_type)
+        return builder.load(builder.inttoptr(arguments[1], layout.as_pointer()))
+
+    return kind.instance_type(kind, address), generate
+
+
+@intrinsic
+def _write_at(typing: Any, address: Any, value: Any) -> Any:
+    """It returns the size, and writes nothing to address 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place, parts = arguments
+        with builder.if_then(cgutils.is_true(builder, place)):
+            builder.store(parts, builder.inttoptr(place, parts.type.as_pointer()))
+        return context.get_constant(types.int64, context.get_abi_sizeof(parts.type))
+
+    return types.int64(address, value), generate
+
+
+def _park(address: int, value: Any) -> Any:
+    return _write_at(address, value)  # type: ignore[call-arg]
+
+
+class Parked:
+    """A tuple of arrays as compiled code holds it, for `parked_at`. Passing the tuple itself would
+    cost each call tens of microseconds."""
+
+    def __init__(self, value: tuple[Any, ...]) -> None:
+        self._value, self._layout = value, _Layout(value)
+        park = _entry_point(_parking(), _Layout(0), self._layout)
+        self._memory = np.empty(park(0, value) // 8 + 1, np.int64)
+        self.address: int = self._memory.ctypes.data
+        park(self.address, value)
+
+    def bound(self, function: Any, *examples: Any) -> Callable[..., Any]:
+        """A kernel whose first two arguments are `kind` and `address`, for further arguments of the
+        types of those examples. It does not check them, which is what makes it quick."""
+        return partial(self.for_many(function, 0, *examples), self.address)
+
+    def for_many(self, function: Any, *examples: Any) -> Callable[..., Any]:
+        """The same for one that begins with `kind` alone."""
+        return _with_kind(function, self._layout, *map(_Layout, examples))
+
+
+class _Layout:
+    """Equal for values of one type, and far quicker to work out than numba's."""
+
+    def __init__(self, value: Any) -> None:
+        self.example, self._key = value, _key_of(value)
+        self._hash = hash(self._key)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: Any) -> bool:
+        return bool(self._key == other._key)
+
+
+def _key_of(value: Any) -> object:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return (type(value), *map(_key_of, value)) if isinstance(value, tuple) else type(value)
+
+
+@cache
+def _parking() -> Any:
+    return kernel(_park)
+
+
+@cache
+def _entry_point(dispatcher: Any, *layouts: _Layout) -> Any:
+    return dispatcher.compile(tuple(typeof(layout.example) for layout in layouts))
+
+
+@cache
+def _with_kind(dispatcher: Any, parked: _Layout, *others: _Layout) -> Any:
+    kind = typeof(parked.example)
+    kinds = types.TypeRef(kind), *(typeof(layout.example) for layout in others)
+    return partial(dispatcher.compile(kinds), kind)
+
+
+parked_at: Any = _parked_at
+"""From the `kind` and the `address` of a `Parked`, in a kernel."""
 choose: Any = _choose
 """The first value if a condition holds, or else the second, without a branch."""
 call_at: Any = _call_at

@@ -15,13 +15,11 @@ from soc_sim.schedulers.learned.agents.graph_policy import (
     GraphBatch,
     GraphPolicy,
     GraphRecipe,
-    Placement,
 )
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.layers import mlp, sum_by
 from soc_sim.schedulers.learned.policy import Policy
 from soc_sim.schedulers.learned.training.episodes import Episode, mean_jet
-from soc_sim.scheduling.interface import Task, View
 
 LEVELS = 8
 _WIDTH = 8
@@ -41,6 +39,8 @@ class DecimaRecipe(GraphRecipe):
 
 
 class DecimaNetwork(GraphPolicy):
+    action = "eft"
+
     def __init__(self, rich: bool) -> None:
         super().__init__(rich)
         inputs = self.node_inputs
@@ -50,10 +50,6 @@ class DecimaNetwork(GraphPolicy):
         self.job_summary = mlp(inputs + _WIDTH, 16, 8, _WIDTH)
         self.global_summary = mlp(_WIDTH, 16, 8, _WIDTH)
         self.scorer = mlp(inputs + 3 * _WIDTH + self.outlook_inputs, 32, 16, 8, 1)
-
-    def place(self, task: Task, view: View) -> Placement:
-        slot = view.best_slot(task)
-        return slot.resource, slot.finish, None
 
     def forward(self, batch: GraphBatch) -> tuple[Tensor, None]:
         x = self.standardise_nodes(batch.inputs)

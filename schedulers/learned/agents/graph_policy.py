@@ -1,8 +1,6 @@
 """What MASA and Decima share: a graph network orders the ready tasks and a rule maps each."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -14,20 +12,17 @@ from soc_sim.schedulers.learned.layers import Standardise, as_tensors
 from soc_sim.schedulers.learned.observation import (
     STATUS_CODES,
     GraphFeatures,
-    ticks_since_admission,
+    graph_features,
     time_scale,
 )
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
+from soc_sim.schedulers.learned.scene import OUTLOOK_INPUTS, Scene
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
-from soc_sim.scheduling.interface import Assign, Duplicate, Resource, Task, View
 
 PAPER_INPUTS = 6
 RICH_INPUTS = 11
-OUTLOOK_INPUTS = 12
 # Looking again after each pick costs the square of the number of ready tasks.
 _MOST_TASKS_TO_LOOK_AGAIN = 24
-
-Placement = tuple[Resource, float, Task | None]
 
 
 class GraphRecipe(PolicyRecipe):
@@ -39,9 +34,9 @@ class GraphObservation(NamedTuple):
     statuses: bytes
     ages: list[float]
     scale: float
-    ready: list[int]
+    ready: np.ndarray
     """Positions among all the live jobs' tasks."""
-    outlooks: list[tuple[float, ...]]
+    outlooks: np.ndarray
 
 
 class GraphBatch(NamedTuple):
@@ -70,42 +65,25 @@ class GraphPolicy(Policy):
         self.standardise_nodes = Standardise(self.node_inputs)
         self.standardise_outlooks = Standardise(self.outlook_inputs)
 
-    @abstractmethod
-    def place(self, task: Task, view: View) -> Placement:
-        """The mapper: a resource, the finish there, and a parent to copy."""
-
-    def act(self, view: View) -> ActionStream:
-        tasks = list(view.ready)
+    def act(self, scene: Scene) -> ActionStream:
+        tasks = list(scene.ready)
         options: list[int] = []
-        while tasks:
-            choice, places = 0, []
-            if len(tasks) > 1:
-                if not options or (self.rich and len(tasks) <= _MOST_TASKS_TO_LOOK_AGAIN):
-                    places = [self.place(task, view) for task in tasks] if self.rich else []
-                    seen, options = self._observe(tasks, places, view), list(range(len(tasks)))
-                choice = yield Decision(seen, options, tasks)
-                options = options[:choice] + options[choice + 1 :]
+        while len(tasks) > 1:
+            if not options or (self.rich and len(tasks) <= _MOST_TASKS_TO_LOOK_AGAIN):
+                seen, options = self._observe(scene), list(range(len(tasks)))
+            choice = yield Decision(seen, options, tasks)
+            options = options[:choice] + options[choice + 1 :]
             task, tasks = tasks[choice], tasks[:choice] + tasks[choice + 1 :]
-            resource, _, copied = places[choice] if places else self.place(task, view)
-            if copied is not None:
-                yield Duplicate(copied, resource)
-            yield Assign(task, resource)
+            yield from scene.map(task)
+        for task in tasks:
+            yield from scene.map(task)
 
-    def _observe(
-        self, ready: Sequence[Task], places: Sequence[Placement], view: View
-    ) -> GraphObservation:
-        jobs = view.jobs
-        features = {job: self.features(job.graph, view) for job in jobs}
-        ranks = [features[task.job].ranks[task.index] for task in ready]
-        first = dict(zip(jobs, accumulate([0, *(len(job.tasks) for job in jobs)]), strict=False))
-        return GraphObservation(
-            features=list(features.values()),
-            statuses=bytes([STATUS_CODES[task.status] for job in jobs for task in job.tasks]),
-            ages=[ticks_since_admission(job, view) for job in jobs],
-            scale=time_scale(list(features.values())),
-            ready=[first[task.job] + task.index for task in ready],
-            outlooks=_outlooks(ready, places, ranks, view) if self.rich else [],
-        )
+    def _observe(self, scene: Scene) -> GraphObservation:
+        jobs = scene.jobs
+        features = [graph_features(job.graph) for job in jobs]
+        statuses, ready, outlooks = scene.describe_ready(self.rich)
+        ages = list(map(scene.age, jobs))
+        return GraphObservation(features, statuses, ages, time_scale(features), ready, outlooks)
 
     def collate(self, observations: Sequence[GraphObservation]) -> GraphBatch:
         features = [each for seen in observations for each in seen.features]
@@ -135,9 +113,9 @@ class GraphPolicy(Policy):
         edges = renumbered[edges[unfinished[edges[:, 0]]]]
 
         counts = np.array([len(seen.ready) for seen in observations])
-        ready = np.array([node for seen in observations for node in seen.ready])
+        ready = np.concatenate([seen.ready for seen in observations])
         ready += np.repeat(first_node[np.cumsum(job_counts) - job_counts], counts)
-        outlooks = np.array([row for seen in observations for row in seen.outlooks], float)
+        outlooks = np.concatenate([seen.outlooks for seen in observations])
         outlooks = outlooks.reshape(len(ready), self.outlook_inputs)
         outlooks[:, :-3] /= np.repeat(scales, counts)[:, None]
         arrays = {
@@ -162,40 +140,6 @@ class GraphPolicy(Policy):
         parts = [nodes[batch.ready], y[job], z[batch.observation_of_job[job]], outlooks]
         scores: Tensor = scorer(torch.cat(parts, 1))[:, 0]
         return scores.new_zeros(batch.layout.shape).masked_scatter(batch.layout, scores)
-
-
-def _outlooks(
-    ready: Sequence[Task], places: Sequence[Placement], ranks: list[float], view: View
-) -> list[tuple[float, ...]]:
-    now, exact, ticks = view.in_ticks.now, view.in_ticks, ready[0].job.graph.timebase.ticks
-    wanted, finishes, _ = zip(*places, strict=True)
-    earliest, highest = ticks(min(finishes)), max(ranks)
-    free_at = [exact.free_at(pe) for pe in view.resources]
-    backlog = sum([free - now for free in free_at]) / len(free_at)
-    outlooks: list[tuple[float, ...]] = []
-    for task, rank, (resource, ends, copied) in zip(ready, ranks, places, strict=True):
-        times, finish = task.job.graph.ticks[task.index], ticks(ends)
-        run_time, free = times[resource.index], free_at[resource.index]
-        others = [pe for pe in view.candidates(task) if pe is not resource]
-        elsewhere = exact.best_slot(task, others).finish if others else finish + run_time
-        outlooks.append(
-            (
-                finish - now,
-                finish - earliest,
-                rank - highest,
-                run_time,
-                run_time - min(times),
-                finish - run_time - free,
-                free - now,
-                elsewhere - finish,
-                backlog,
-                # The rest are counts, not times.
-                copied is not None,
-                wanted.count(resource) - 1,
-                len(ready),
-            )
-        )
-    return outlooks
 
 
 def _squash(times: np.ndarray) -> np.ndarray:

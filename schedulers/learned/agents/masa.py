@@ -12,19 +12,16 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.fields import AnyCase, Count, NonNegative, Positive, PositiveCount
-from soc_sim.schedulers.heuristics.deft import deft_choice
 from soc_sim.schedulers.learned.agents.decima import decima_returns
 from soc_sim.schedulers.learned.agents.graph_policy import (
     GraphBatch,
     GraphPolicy,
     GraphRecipe,
-    Placement,
 )
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.layers import mlp, sum_by
 from soc_sim.schedulers.learned.policy import Policy
 from soc_sim.schedulers.learned.training.episodes import Episode, mean_jet
-from soc_sim.scheduling.interface import Task, View
 
 
 class MasaRecipe(GraphRecipe):
@@ -79,6 +76,8 @@ class MasaRecipe(GraphRecipe):
 class MasaNetwork(GraphPolicy):
     """Width 8 gives the paper's sizes."""
 
+    action = "deft"
+
     def __init__(self, rich: bool, width: int, rounds: int) -> None:
         super().__init__(rich)
         self.rounds = rounds
@@ -89,9 +88,6 @@ class MasaNetwork(GraphPolicy):
         self.psi = mlp(width, 2 * width, width)
         self.scorer = mlp(3 * width + self.outlook_inputs, 4 * width, 2 * width, width, 1)
         self.critic = mlp(width + self.outlook_inputs, 4 * width, 2 * width, 1)
-
-    def place(self, task: Task, view: View) -> Placement:
-        return deft_choice(task, view)
 
     def forward(self, batch: GraphBatch) -> tuple[Tensor, Tensor]:
         x = e = self.lift(self.standardise_nodes(batch.inputs))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -11,17 +11,17 @@ from torch import Tensor, nn
 
 from soc_sim.errors import InputError
 from soc_sim.formats.tree import plain_value
-from soc_sim.model.fields import Count, NonNegative, Positive, PositiveCount
+from soc_sim.model.fields import AnyCase, Count, NonNegative, Positive, PositiveCount
 from soc_sim.schedulers.learned.agents.decima import decima_returns
 from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.layers import as_tensors
-from soc_sim.schedulers.learned.observation import GraphEncoder
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
+from soc_sim.schedulers.learned.scene import Scene
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
-from soc_sim.schedulers.planning import unassigned_tasks
-from soc_sim.scheduling.interface import Assign, View
 
 Arrays = dict[str, np.ndarray]
+# In a weights file, beside the arguments of the module, none of which can have this name.
+_ACTION = "(action)"
 
 
 class Graphs(NamedTuple):
@@ -58,6 +58,7 @@ class PairRecipe(PolicyRecipe):
     entropy: NonNegative = 0.0
     epochs: PositiveCount = Field(2, le=100)
     shared_arrivals: PositiveCount = Field(8, ge=2, le=1024)
+    action: Annotated[Literal["task_and_pe", "late"], AnyCase] = "task_and_pe"
     network: dict[str, Any] = Field(default_factory=dict)
 
     @property
@@ -66,21 +67,20 @@ class PairRecipe(PolicyRecipe):
 
 
 class PairPolicy(Policy):
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: nn.Module, action: str = "task_and_pe") -> None:
         super().__init__()
         # With dropout or batch statistics, an update would see other scores than the episode did.
-        self.module = module.eval()
-        self._encoder = GraphEncoder()
+        self.module, self.action = module.eval(), action
 
-    def act(self, view: View) -> ActionStream:
-        while any(unassigned_tasks(view)):
-            arrays, shown = self._encoder.encode(view)
+    def act(self, scene: Scene) -> ActionStream:
+        while scene.has_choice():
+            arrays, shown = scene.graph()
             seen = _sparse(arrays)
             rows, pes = seen["pair_index"].tolist()
             tasks, choice = [shown[row] for row in rows], 0
             if len(tasks) > 1:
                 choice = yield Decision(seen, range(len(tasks)), tasks, pes)
-            yield Assign(tasks[choice], view.resources[pes[choice]])
+            yield from scene.choose(tasks[choice], pes[choice])
 
     def collate(self, observations: Sequence[Arrays]) -> Graphs:
         def counts(name: str) -> np.ndarray:
@@ -141,14 +141,16 @@ class PairScheduler(PolicyScheduler):
             inspect.signature(cls.module_class).bind(**options)
         except TypeError as error:
             raise InputError(f"'network' under 'train' must fit {cls.name}(): {error}") from None
-        return options
+        return options | ({_ACTION: "late"} if recipe.action == "late" else {})
 
     @classmethod
     def new_network(cls, shape: dict[str, Any]) -> PairPolicy:
-        module = cls.module_class(**shape)
+        options = dict(shape)
+        action = options.pop(_ACTION, "task_and_pe")
+        module = cls.module_class(**options)
         if not any(weight.requires_grad for weight in module.parameters()):
             raise InputError(f"{cls.name} has no parameters to train")
-        return PairPolicy(module)
+        return PairPolicy(module, action)
 
     @classmethod
     def empty_network(cls, shape: dict[str, Any]) -> PairPolicy:

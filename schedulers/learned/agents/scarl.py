@@ -14,12 +14,12 @@ from soc_sim.schedulers.learned.agents.socrates import ClockDiscountRecipe, socr
 from soc_sim.schedulers.learned.layers import MASKED, mlp
 from soc_sim.schedulers.learned.observation import (
     PE_INPUTS,
-    pe_features,
-    ticks_since_admission,
+    graph_features,
     time_scale,
 )
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
-from soc_sim.scheduling.interface import Assign, Task, View
+from soc_sim.schedulers.learned.scene import Scene
+from soc_sim.scheduling.interface import Task
 
 _WIDTH = 32
 _TASK_INPUTS = 5
@@ -67,35 +67,32 @@ class ScarlNetwork(Policy):
         self.pool_tasks, self.pool_pes = Attention(_WIDTH), Attention(_WIDTH)
         self.point_at_task, self.point_at_pe = Attention(3 * _WIDTH), Attention(3 * _WIDTH)
 
-    def act(self, view: View) -> ActionStream:
-        tasks = list(view.ready)
+    def act(self, scene: Scene) -> ActionStream:
+        tasks = list(scene.ready)
         if not tasks:
             return
-        scale = time_scale([self.features(job.graph, view) for job in view.jobs])
-        vectors = [self._task_inputs(task, view, scale) for task in tasks]
+        scale = time_scale([graph_features(job.graph) for job in scene.jobs])
+        vectors = [self._task_inputs(task, scene, scale) for task in tasks]
         focus: Vector = (0.0,) * _TASK_INPUTS
         pes: list[Vector]
         while tasks:
             shown, choice = vectors[:_MOST_TASKS_IN_VIEW], 0
             if len(shown) > 1:
-                exact = view.in_ticks
-                pes = [((exact.free_at(pe) - exact.now) / scale, 0.0, 0.0) for pe in view.resources]
+                pes = [(wait / scale, 0.0, 0.0) for wait in scene.free_in()]
                 seen = ScarlObservation(shown, pes, focus, wants_pe=False)
                 choice = yield Decision(seen, range(len(shown)), tasks[:])
             task, focus = tasks.pop(choice), vectors.pop(choice)
-            candidates, choice = view.candidates(task), 0
-            if len(candidates) > 1:
-                pes = [pe_features(task, pe, view, scale) for pe in candidates]
+            waits, choice = scene.waits(task), 0
+            if len(waits) > 1:
+                pes = [tuple([time / scale for time in times]) for times in waits.values()]
                 seen = ScarlObservation(shown, pes, focus, wants_pe=True)
-                indices = [pe.index for pe in candidates]
-                choice = yield Decision(seen, range(len(pes)), [task] * len(pes), indices)
-            yield Assign(task, candidates[choice])
+                choice = yield Decision(seen, range(len(pes)), [task] * len(pes), list(waits))
+            yield from scene.choose(task, list(waits)[choice])
 
-    def _task_inputs(self, task: Task, view: View, scale: float) -> Vector:
+    def _task_inputs(self, task: Task, scene: Scene, scale: float) -> Vector:
         job = task.job
-        mean, least, rank, _, _ = self.features(job.graph, view).times[task.index].tolist()
-        age = ticks_since_admission(job, view)
-        return mean / scale, least / scale, rank / scale, age / scale, job.tasks_left
+        mean, least, rank, _, _ = graph_features(job.graph).times[task.index].tolist()
+        return mean / scale, least / scale, rank / scale, scene.age(job) / scale, job.tasks_left
 
     def collate(self, observations: Sequence[ScarlObservation]) -> tuple[Tensor, ...]:
         tasks, real_tasks = _padded([seen.tasks for seen in observations], _TASK_INPUTS)

@@ -18,16 +18,14 @@ from soc_sim.schedulers.learned.agents.policy_scheduler import PolicyScheduler
 from soc_sim.schedulers.learned.layers import as_tensors
 from soc_sim.schedulers.learned.observation import (
     PE_INPUTS,
-    STATUS_CODES,
     STATUSES,
-    pe_features,
-    ticks_since_admission,
+    graph_features,
 )
 from soc_sim.schedulers.learned.policy import ActionStream, Decision, Policy
+from soc_sim.schedulers.learned.scene import Scene, Waits
 from soc_sim.schedulers.learned.training.episodes import Episode
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
-from soc_sim.schedulers.planning import finish_tick
-from soc_sim.scheduling.interface import Assign, Job, Task, View
+from soc_sim.scheduling.interface import Job, Task
 
 TRUNK = (512, 256)
 _ASKED, _WAITING, _PARENTS_LEFT, _FIRST_PE = range(len(STATUSES), len(STATUSES) + 4)
@@ -69,7 +67,7 @@ class SocratesObservation(NamedTuple):
     values: list[float]
     row: int
     pes: np.ndarray
-    """A row of `pe_features` for each PE; zeros for those that cannot run the task."""
+    """A row of `PE_INPUTS` for each PE; zeros for those that cannot run the task."""
 
 
 class SocratesBatch(NamedTuple):
@@ -109,53 +107,46 @@ class SocratesNetwork(Policy):
         if rich:
             self.pe_inputs = nn.Linear(PE_INPUTS * len(pes), TRUNK[0], bias=False)
 
-    def act(self, view: View) -> ActionStream:
-        for task in view.ready:
-            candidates, choice = view.candidates(task), 0
-            if len(candidates) > 1:
-                options = [pe.index for pe in candidates]
-                choice = yield Decision(
-                    self._observe(task, view), options, [task] * len(options), options
-                )
-            yield Assign(task, candidates[choice])
+    def act(self, scene: Scene) -> ActionStream:
+        for task in scene.ready:
+            waits, choice = scene.waits(task), 0
+            if len(options := list(waits)) > 1:
+                seen = self._observe(task, waits, scene)
+                choice = yield Decision(seen, options, [task] * len(options), options)
+            yield from scene.choose(task, options[choice])
 
-    def _observe(self, asking: Task, view: View) -> SocratesObservation:
-        others = [job for job in view.jobs if job is not asking.job][: self.job_slots - 1]
+    def _observe(self, asking: Task, waits: Waits, scene: Scene) -> SocratesObservation:
+        others = [job for job in scene.jobs if job is not asking.job][: self.job_slots - 1]
         row = 0 if self.rich else self._first_row[asking.job.app] + asking.index
-        seen = SocratesObservation([], [], row, self._describe_pes(asking, view))
+        scale = graph_features(asking.job.graph).typical_time or 1.0
+        pes = np.zeros((len(self.pes), PE_INPUTS), np.float32)
+        pes[list(waits)] = np.array(list(waits.values())) / scale
+        seen = SocratesObservation([], [], row, pes)
         for slot, job in enumerate([asking.job, *others]):
-            self._describe(job, slot * self._job_width, view, seen)
+            self._describe(job, slot * self._job_width, scene, seen)
         seen.places.append(2 + len(self.apps) + asking.index * self._task_width + _ASKED)
         seen.values.append(1.0)
         return seen
 
-    def _describe_pes(self, task: Task, view: View) -> np.ndarray:
-        scale = self.features(task.job.graph, view).typical_time or 1.0
-        table = np.zeros((len(self.pes), PE_INPUTS), np.float32)
-        for pe in view.candidates(task):
-            table[pe.index] = pe_features(task, pe, view, scale)
-        return table
-
-    def _describe(self, job: Job, place: int, view: View, seen: SocratesObservation) -> None:
-        features, now = self.features(job.graph, view), view.in_ticks.now
+    def _describe(self, job: Job, place: int, scene: Scene, seen: SocratesObservation) -> None:
+        features, places, values = graph_features(job.graph), seen.places, seen.values
         scale = features.typical_time or 1.0
-        places, values = seen.places, seen.values
         first, depth = place + 2 + len(self.apps), 0
-        for task in job.tasks:
-            here, status = first + task.index * self._task_width, task.status
-            places.append(here + STATUS_CODES[status])
+        for index, (status, parents_left, copies) in enumerate(scene.progress(job)):
+            here = first + index * self._task_width
+            places.append(here + status)
             values.append(1.0)
-            if status == "blocked":
+            if STATUSES[status] == "blocked":
                 places.append(here + _PARENTS_LEFT)
-                values.append(log1p(task.parents_left))
+                values.append(log1p(parents_left))
                 continue
-            if status != "done":
-                depth = max(depth, features.heights[task.index])
-            for copy in view.executions(task):
-                places += (here + _FIRST_PE + copy.resource.index, here + _WAITING)
-                values += (1.0, log1p(max(finish_tick(copy) - now, 0) / scale))
+            if STATUSES[status] != "done":
+                depth = max(depth, features.heights[index])
+            for pe, ticks_left in copies:
+                places += (here + _FIRST_PE + pe, here + _WAITING)
+                values += (1.0, log1p(max(ticks_left, 0) / scale))
         places += (place, place + 1, place + 2 + self._app_number[job.app])
-        values += (log1p(depth), log1p(ticks_since_admission(job, view) / scale), 1.0)
+        values += (log1p(depth), log1p(scene.age(job) / scale), 1.0)
 
     def collate(self, observations: Sequence[SocratesObservation]) -> SocratesBatch:
         arrays = {

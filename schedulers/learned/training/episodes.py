@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from soc_sim.engines.choice import uncovered
 from soc_sim.engines.processes.simulation import Simulation
 from soc_sim.model.chip.bounds import critical_path
 from soc_sim.model.chip.scenario import ChipScenario
@@ -20,6 +21,7 @@ from soc_sim.schedulers.learned.policy import (
     fill_scores,
     run_policy,
 )
+from soc_sim.schedulers.learned.scene import ViewScene
 from soc_sim.schedulers.learned.training.recipe import PolicyRecipe
 from soc_sim.schedulers.training import VALIDATION_SEEDS, training_seed
 from soc_sim.scheduling.interface import (
@@ -48,6 +50,7 @@ class EpisodeConfig(NamedTuple):
     head_start: int = 0
     """How many more jobs arrive together with the first."""
     teacher: Teacher | None = None
+    may_compile: bool = True
 
 
 @dataclass
@@ -87,17 +90,44 @@ def roll_out(
     It samples with `rng`; with none, it takes the best score, as a deployed scheduler does.
     """
     episodes = [Episode(config) for config in configs]
-    running = [_simulate(policy, episode, rng) for episode in episodes]
+    running = [_play(policy, episode, rng) for episode in episodes]
     while requests := {run: request for run in running if (request := next(run, None))}:
         fill_scores(policy, list(requests.values()))
         running = list(requests)
     return episodes
 
 
-def _simulate(
+def why_on_simpy(action: str, scenario: ChipScenario) -> str:
+    """What keeps a policy's episodes off the compiled engine, if anything does."""
+    if action == "deft" and not (scenario.as_planned or uncovered(scenario)):
+        return "duplicates together with noise, contention or set-up"
+    return uncovered(scenario)
+
+
+def _play(
     policy: Policy, episode: Episode, rng: np.random.Generator | None
 ) -> Iterator[ScoreRequest]:
-    scenario, seed, horizon, _, head_start, teacher = episode.config
+    config = episode.config
+    if config.may_compile and not (config.teacher or why_on_simpy(policy.action, config.scenario)):
+        from soc_sim.schedulers.learned.training.compiled_scene import CompiledScene
+
+        scenario = config.scenario.for_seed(config.seed)
+        scene = CompiledScene(
+            scenario, config.seed, policy.action, config.head_start, config.horizon
+        )
+        while scene.advance():
+            yield from cast(Iterator[ScoreRequest], run_policy(policy, scene, episode.steps, rng))
+        if scene.is_exact:
+            episode.job_finishes, episode.task_finishes = scene.finishes()
+            return
+        episode.steps.clear()
+    yield from _play_on_simpy(policy, episode, rng)
+
+
+def _play_on_simpy(
+    policy: Policy, episode: Episode, rng: np.random.Generator | None
+) -> Iterator[ScoreRequest]:
+    scenario, seed, horizon, _, head_start, teacher, _ = episode.config
     wakes_on = (JobAdmitted, JobFinished, TaskReady, TaskFinished)
     simulation = Simulation(scenario.for_seed(seed), seed, wakes_on=wakes_on, head_start=head_start)
     view = simulation.view
@@ -109,11 +139,11 @@ def _simulate(
                 episode.job_finishes[event.job] = inf
             elif isinstance(event, JobFinished):
                 episode.job_finishes[event.job] = view.now
-        if not view.ready:
+        if not (view.ready and (scene := ViewScene(view, policy.action)).has_choice()):
             continue
         if view.jobs[0].admitted >= horizon:
             return
-        for item in run_policy(policy, view, episode.steps, rng, teacher):
+        for item in run_policy(policy, scene, episode.steps, rng, teacher):
             if isinstance(item, ScoreRequest):
                 yield item
             else:
@@ -139,16 +169,16 @@ class Curriculum:
         if self._recipe.random_lengths and horizon < inf:
             horizon = rng.exponential(horizon)
         head_start = (scenario.workload.capacity or 1) - 1 if self._recipe.starts_full else 0
-        return EpisodeConfig(
-            scenario, training_seed(rng), horizon, job_time=self._job_time, head_start=head_start
-        )
+        may_compile, seed = self._recipe.repays_compiling, training_seed(rng)
+        return EpisodeConfig(scenario, seed, horizon, self._job_time, head_start, None, may_compile)
 
     def validation(self) -> list[EpisodeConfig]:
         configs = []
         for number in range(max(self._recipe.validation_episodes, len(self._scenarios))):
             scenario = self._scenarios[number % len(self._scenarios)]
             horizon = _VALIDATION_LENGTHS * self._usual_length(scenario)
-            configs.append(EpisodeConfig(scenario, VALIDATION_SEEDS + number, horizon))
+            config = EpisodeConfig(scenario, VALIDATION_SEEDS + number, horizon)
+            configs.append(config._replace(may_compile=self._recipe.repays_compiling))
         return configs
 
     def _usual_length(self, scenario: ChipScenario) -> float:

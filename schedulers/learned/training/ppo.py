@@ -8,6 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from math import nan
 from statistics import fmean
 from typing import Any
@@ -25,6 +26,7 @@ from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.learned.expert import EXPERT_OPTIONS, Expert
 from soc_sim.schedulers.learned.layers import MASKED, calibrating, one_thread
 from soc_sim.schedulers.learned.learner import Trainer
+from soc_sim.schedulers.learned.observation import graph_features
 from soc_sim.schedulers.learned.policy import Decision, Policy, Teacher, Transition
 from soc_sim.schedulers.learned.training.episodes import (
     Curriculum,
@@ -80,12 +82,9 @@ class EarlyFinishTeacher:
 
     leads = False
 
-    def __init__(self, policy: Policy) -> None:
-        self._features = policy.features
-
     def shares(self, view: View, decision: Decision, scores: np.ndarray) -> np.ndarray:
         task, exact = decision.tasks[0], view.in_ticks
-        scale = self._features(task.job.graph, view).typical_time or 1.0
+        scale = graph_features(task.job.graph).typical_time or 1.0
         finishes = np.array([exact.finish_time(task, view.resources[pe]) for pe in decision.pes])
         return softmax(-_SHARPNESS * np.log1p((finishes - exact.now) / scale))
 
@@ -94,7 +93,7 @@ def new_teacher(
     name: str, options: Mapping[str, Any], policy: Policy, scenario: ChipScenario
 ) -> Teacher:
     if name == "eft" and not policy.picks_tasks:
-        return EarlyFinishTeacher(policy)
+        return EarlyFinishTeacher()
     scheduler = BUNDLED[name].load()
     if BUNDLED[name].extra != "learn":
         return PlanTeacher(partial(scheduler, **{**EXPERT_OPTIONS.get(name, {}), **options}))
@@ -164,27 +163,27 @@ class RolloutBuffer:
         for index, name in enumerate(_LOSSES if seen else ()):
             self.statistics[name] = fmean(row[index] for row in seen)
 
-    @torch.no_grad()
     def _minibatch(self, steps: Sequence[Transition], earned: Sequence[float]) -> Minibatch:
-        inputs = self._policy.collate([step.observation for step in steps])
-        scores, values = self._policy(inputs)
-        allowed = np.zeros(scores.shape, bool)
         rows = np.repeat(np.arange(len(steps)), [len(step.options) for step in steps])
-        columns = [option for step in steps for option in step.options]
+        columns = np.fromiter(chain.from_iterable(step.options for step in steps), int)
+        shape = len(steps), columns.max() + 1
+        allowed, scores = np.zeros(shape, bool), np.zeros(shape, np.float32)
         allowed[rows, columns] = True
+        scores[rows, columns] = np.concatenate([step.scores for step in steps])
         shares = [step.taught for step in steps if step.taught is not None]
-        taught = np.zeros(scores.shape if shares else 0, np.float32)
+        taught = np.zeros(shape if shares else 0, np.float32)
         if shares:
             taught[rows, columns] = np.concatenate(shares)
         mask, choices = torch.from_numpy(allowed), torch.tensor([[step.choice] for step in steps])
         returns = torch.tensor(earned, dtype=torch.float32)
+        logs = _log_probabilities(torch.from_numpy(scores), mask)
         return Minibatch(
-            inputs=inputs,
+            inputs=self._policy.collate([step.observation for step in steps]),
             action_mask=mask,
             choices=choices,
             returns=returns,
-            advantages=returns if values is None else returns - values,
-            old_log_probabilities=_log_probabilities(scores, mask).gather(1, choices)[:, 0],
+            advantages=returns - torch.tensor([step.value for step in steps]),
+            old_log_probabilities=logs.gather(1, choices)[:, 0],
             taught=torch.from_numpy(taught),
         )
 
@@ -207,7 +206,7 @@ def _imitation_loss(policy: Policy, batch: Minibatch, exploration: float) -> Ten
     scores, values = policy(batch.inputs)
     evenly = batch.action_mask / batch.action_mask.sum(1, keepdim=True)
     taught = batch.taught.lerp(evenly, min(exploration, 1))
-    actor = cross_entropy(scores.masked_fill(~batch.action_mask, MASKED), taught)
+    actor = cross_entropy(_masked(scores, batch.action_mask), taught)
     return actor + _critic_loss(batch, values)
 
 
@@ -216,7 +215,12 @@ def _critic_loss(batch: Minibatch, values: Tensor | None) -> Tensor:
 
 
 def _log_probabilities(scores: Tensor, allowed: Tensor) -> Tensor:
-    return scores.masked_fill(~allowed, MASKED).log_softmax(1)
+    return _masked(scores, allowed).log_softmax(1)
+
+
+def _masked(scores: Tensor, allowed: Tensor) -> Tensor:
+    """The last outputs may be no step's options."""
+    return scores[:, : allowed.shape[1]].masked_fill(~allowed, MASKED)
 
 
 class PolicyTrainer(Trainer):

@@ -10,6 +10,8 @@ from soc_sim.model.fields import AnyCase, Invalid, NonNegative, Positive, Positi
 from soc_sim.schedulers.catalogue import BUNDLED, EXTRAS
 from soc_sim.schedulers.training import Recipe
 
+_EPISODES_WORTH_COMPILING = 500
+
 
 class PolicyRecipe(Recipe):
     starts_full: ClassVar[bool] = False
@@ -56,6 +58,10 @@ class PolicyRecipe(Recipe):
         if not self.imitate or not self.imitation:
             return False
         return iteration < max(1, int(self.imitation * self.iterations))
+
+    @property
+    def repays_compiling(self) -> bool:
+        return self.iterations * self.agents * self.episodes >= _EPISODES_WORTH_COMPILING
 
     @property
     def group_size(self) -> int:

@@ -15,6 +15,7 @@ from soc_sim.engines.compiled.preemption import pass_turns_on, slice_end, stop, 
 from soc_sim.engines.compiled.state import (
     NO_PE,
     NOTHING,
+    QUEUED,
     Chip,
     Live,
     Output,
@@ -28,7 +29,7 @@ from soc_sim.support.jit import heed_interrupt, inlined, unsigned
 
 
 @inlined
-def decide(chip: Chip, live: Live, run: Record, out: Output, rng: np.random.Generator) -> None:
+def begin_decision(run: Record) -> None:
     run.asked = False
     run.decisions += 1
     run.earliest = max(run.now, run.thinking_until) + run.decision_ticks + run.placement_ticks
@@ -37,6 +38,11 @@ def decide(chip: Chip, live: Live, run: Record, out: Output, rng: np.random.Gene
         affordable = max(MOST_KEPT_EXACT, run.decisions_since_refresh * REBUILT_PER_DECISION)
         run.lagging = run.queued > affordable
         run.stale |= not run.lagging
+
+
+@inlined
+def decide(chip: Chip, live: Live, run: Record, out: Output, rng: np.random.Generator) -> None:
+    begin_decision(run)
     dispatches = has_extras(live) and run.dispatches != 0
     has_slices = has_extras(live) and run.slices != 0
     if has_slices and (dispatches or run.ready):
@@ -85,7 +91,7 @@ def decide(chip: Chip, live: Live, run: Record, out: Output, rng: np.random.Gene
             task.pe, follower = _best_scored(chip, live, run, rng, task)
         else:
             task.pe, follower, _ = earliest_finish(chip, live, run, task, run.fills_gaps, True)
-        _assign(chip, live, run, slot, follower)
+        assign(chip, live, run, slot, follower)
     run.ready = kept
     if dispatches and run.set_aside:
         wake = min(wake, run.supplied - delay)
@@ -111,21 +117,21 @@ def _dispatch(chip: Chip, live: Live, run: Record, out: Output) -> tuple[int, in
 
 
 @inlined
-def _assign(chip: Chip, live: Live, run: Record, slot: int, follower: int) -> None:
+def assign(chip: Chip, live: Live, run: Record, slot: int, follower: int) -> None:
     task = live.tasks[slot]
     template = chip.templates[task.template]
     task.assigned = run.thinking_until = run.earliest
     if run.wants_job:
         live.jobs[task.job].work -= template.least_time
-    run.last_pe = task.pe
+    run.last_pe, task.stage = task.pe, QUEUED
     set_times(chip, live, run, slot)
     if has_extras(live) and run.shared:
         connect(chip, live, run, slot)
     enqueue(chip, live, run, slot, follower)
     run.earliest += run.placement_ticks
     if live.pes[task.pe].head == slot and not live.pes[task.pe].running:
-        # A rule that fills gaps may yet put another task first.
-        reconsider(chip, live, run, task.pe, not run.fills_gaps)
+        # A rule that fills gaps may yet put another task first, and an agent sees it queued.
+        reconsider(chip, live, run, task.pe, not (run.fills_gaps | run.by_agent))
     if run.plans and run.order_at:
         for edge in range(template.first_output, template.end_output):
             child = task.first + chip.children[edge]

@@ -1,6 +1,6 @@
 """The jobs to come, block by block, with the graphs that they have drawn for themselves."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
 
@@ -60,45 +60,66 @@ def _first_templates(blocks: Sequence[GraphBlock], first: int) -> Iterator[np.nd
         first += len(block.tick_table)
 
 
-def _feeds(scenario: ChipScenario, seed: int, held: Callable[[], int] = int) -> Iterator[Coming]:
-    """The last is empty. Each has about as many tasks as are `held`, which it must copy."""
-    most = max(2**22 / scenario.largest_job / (scenario.factor_columns[-1] + 1), 1)
-    block = int(min(_JOBS_IN_A_BLOCK, 1.2 * scenario.workload.expected_jobs + 16, most))
-    arrivals, first = ArrivalStream(scenario, seed, block), 0
-    while True:
-        coming, own = arrivals.next_with_graphs(held() if first else 0)
-        yield Coming(scenario, seed, coming, first, own)
-        first += len(coming.due)
-        if not len(coming.due):
-            return
+class Feeding:
+    """The blocks of one run, of which the last is empty."""
+
+    def __init__(self, scenario: ChipScenario, seed: int, most_jobs: int | None = None) -> None:
+        self._scenario, self._seed = scenario, seed
+        self._most_jobs = most_jobs or _JOBS_IN_A_BLOCK
+        self.held = 0
+        """A block has about as many tasks as this, since it must copy those."""
+
+    def __iter__(self) -> Iterator[Coming]:
+        scenario = self._scenario
+        most = max(2**22 / scenario.largest_job / (scenario.factor_columns[-1] + 1), 1)
+        block = int(min(self._most_jobs, 1.2 * scenario.workload.expected_jobs + 16, most))
+        arrivals, first = ArrivalStream(scenario, self._seed, block), 0
+        while True:
+            coming, own = arrivals.next_with_graphs(self.held if first else 0)
+            yield Coming(scenario, self._seed, coming, first, own)
+            first += len(coming.due)
+            if not len(coming.due):
+                return
+
+    def chip(self, first: Coming) -> Chip:
+        return first.chip if first.own else _shared_chip(self._scenario)
 
 
-def shared_feeds(scenario: ChipScenario, seed: int, held: Callable[[], int]) -> Iterator[Coming]:
+class SharedFeeding(Feeding):
     """Every scheduler and count of PEs gets the same jobs, so those of a short run are kept."""
-    kept, key = scenario.kept, ("first feed", seed)
-    is_short = scenario.tasks_per_job * scenario.workload.expected_jobs <= _MOST_KEPT_TASKS
-    feeds = _feeds(scenario, seed, held)
-    if key in kept:
-        return chain([kept[key]], islice(feeds, 1, None))
-    first = next(feeds)
-    # Where jobs draw graphs, each seed has a scenario of its own, which does not last.
-    if (is_short or scenario.has_job_graphs) and len(kept) < _MOST_KEPT_SEEDS:
-        kept[key] = first
-    return chain([first], feeds)
+
+    def __iter__(self) -> Iterator[Coming]:
+        scenario, feeds = self._scenario, super().__iter__()
+        kept, key = scenario.kept, ("first feed", self._seed)
+        if key in kept:
+            return chain([kept[key]], islice(feeds, 1, None))
+        first = next(feeds)
+        is_short = scenario.tasks_per_job * scenario.workload.expected_jobs <= _MOST_KEPT_TASKS
+        # Where jobs draw graphs, each seed has a scenario of its own, which does not last.
+        if (is_short or scenario.has_job_graphs) and len(kept) < _MOST_KEPT_SEEDS:
+            kept[key] = first
+        return chain([first], feeds)
 
 
-def shared_chip(scenario: ChipScenario) -> Chip:
+def _shared_chip(scenario: ChipScenario) -> Chip:
     if "chip" in scenario.kept:
         return with_pes(scenario.kept["chip"], scenario.graphs)
     chip = scenario.kept["chip"] = chip_arrays(scenario.graphs)
     return chip
 
 
-class Rerun:
-    """What any run of one scenario and seed needs, whatever its rule."""
+class Rerun(Feeding):
+    """For many runs of one scenario and seed, whatever their rules."""
 
     def __init__(self, scenario: ChipScenario, seed: int) -> None:
-        self.feeds = list(_feeds(scenario, seed))
+        super().__init__(scenario, seed)
+        self._blocks = list(super().__iter__())
+
+    def __iter__(self) -> Iterator[Coming]:
+        return iter(self._blocks)
+
+    def chip(self, first: Coming) -> Chip:
+        return first.chip
 
 
 class Handover:

@@ -8,7 +8,16 @@ from soc_sim.engines.compiled.bus import send_outputs
 from soc_sim.engines.compiled.gates import join, leave, make_room
 from soc_sim.engines.compiled.memory import let_go
 from soc_sim.engines.compiled.pes import inputs_at, reconsider, switch
-from soc_sim.engines.compiled.state import NOTHING, Chip, Live, Output, Record, has_extras
+from soc_sim.engines.compiled.state import (
+    DONE,
+    NOTHING,
+    UNASSIGNED,
+    Chip,
+    Live,
+    Output,
+    Record,
+    has_extras,
+)
 from soc_sim.model.arrivals import NO_GATE
 from soc_sim.model.fields import MAX_TASKS
 from soc_sim.results.record import NO_ROW
@@ -32,11 +41,11 @@ def create(chip: Chip, live: Live, run: Record, coming: Record, noise: np.ndarra
     job.template, job.size, job.work = first, size, coming.work
     app.free_job, job.next = job.next, NOTHING
     job.id, job.app, job.priority, job.gate = run.offered, coming.app, coming.priority, coming.gate
-    job.tasks_left = size
+    job.tasks_left, job.admission = size, 0
     for index in range(size):
         task, template = live.tasks[job.first + index], chip.templates[first + index]
         task.job, task.template, task.first = number, first + index, job.first
-        task.parents_left = template.end_input - template.first_input
+        task.parents_left, task.stage = template.end_input - template.first_input, UNASSIGNED
         if has_extras(live):
             inputs_before = template.first_input - chip.templates[first].first_input
             task.resumes, task.first_transfer = False, job.first_transfer + inputs_before
@@ -58,6 +67,7 @@ def admit(chip: Chip, live: Live, run: Record, number: int) -> None:
     if not run.live:
         run.occupied_since = run.now
     run.live += 1
+    job.admission = run.admissions = run.admissions + 1
     if app.open_jobs < run.open_jobs:
         _open(chip, live, run, job)
     else:
@@ -103,7 +113,7 @@ def _make_ready(chip: Chip, live: Live, run: Record, slot: int) -> None:
 def finish(chip: Chip, live: Live, run: Record, out: Output, number: int) -> None:
     pe = live.pes[number]
     slot, task = pe.running, live.tasks[pe.running]
-    task.finish = run.now
+    task.finish, task.stage = run.now, DONE
     switch(chip, live, run, task, False)
     if has_extras(live):
         let_go(live, run, task)
@@ -116,11 +126,13 @@ def finish(chip: Chip, live: Live, run: Record, out: Output, number: int) -> Non
             continue
         if not run.plans:
             _make_ready(chip, live, run, child_slot)
-        elif live.pes[child.pe].head == child_slot and not live.pes[child.pe].running:
+            continue
+        run.asked |= run.by_agent
+        if live.pes[child.pe].head == child_slot and not live.pes[child.pe].running:
             reconsider(chip, live, run, child.pe, True)
     if has_extras(live) and run.shared and run.plans:
         send_outputs(chip, live, run, task)
-    run.asked |= run.binds_late | (has_extras(live) and run.dispatches != 0)
+    run.asked |= run.asks_when_free
     pe.running = NOTHING
     if pe.head:
         reconsider(chip, live, run, number, True)
@@ -140,6 +152,7 @@ def _retire(chip: Chip, live: Live, run: Record, number: int) -> None:
     _free(live, number)
     app.open_jobs -= 1
     run.live -= 1
+    run.asked |= run.by_agent
     if not run.live:
         run.occupied += run.now - run.occupied_since
     if has_extras(live) and job.gate != NO_GATE:

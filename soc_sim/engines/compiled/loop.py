@@ -33,6 +33,7 @@ class Need(IntEnum):
     JOBS = 2
     SLOTS = 3
     EMPTY_LOGS = 4
+    AGENT = 5
 
 
 class WhenFull(IntEnum):
@@ -48,10 +49,13 @@ def resume(
     live: Live,
     feed: Feed,
     out: Output,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
     most_rows: int,
 ) -> int:
-    """Each pass does the first thing that is due, in the order that SimPy's `Step` gives."""
+    """Each pass does the first thing that is due, in the order that SimPy's `Step` gives.
+
+    Without `rng` an agent decides, and the loop is compiled without the rule's part.
+    """
     run, events = live.run[0], live.events
     while run.job_rows + run.execution_rows < most_rows:
         logged = run.piece_rows + run.transfer_rows + run.link_rows + run.memory_rows
@@ -89,6 +93,8 @@ def resume(
         elif run.asked:
             if run.events + len(live.pes) + len(live.links) >= len(events):
                 return Need.SLOTS
+            if rng is None:
+                return Need.AGENT
             decide(chip, live, run, out, rng)
         elif has_extras(live) and run.memory_due == run.now:
             share_memory(live, run, out)

@@ -4,7 +4,7 @@ from math import inf
 
 from soc_sim.engines.compiled.events import FINISH, START, add_event, cancel_event
 from soc_sim.engines.compiled.memory import take_on_costs
-from soc_sim.engines.compiled.state import NOTHING, Chip, Live, Record, has_extras, whole
+from soc_sim.engines.compiled.state import NOTHING, RUNNING, Chip, Live, Record, has_extras, whole
 from soc_sim.support.jit import inlined
 
 
@@ -94,7 +94,7 @@ def start(chip: Chip, live: Live, run: Record, number: int) -> None:
     if pe.head == NOTHING:
         pe.tail = NOTHING
     run.queued -= 1
-    task.start = run.now
+    task.start, task.stage = run.now, RUNNING
     switch(chip, live, run, task, True)
     task.finish = run.now + task.time
     due = run.now + task.duration

@@ -6,7 +6,6 @@ import numpy as np
 
 from soc_sim.engines.compiled.state import PIECE, Live, Output
 from soc_sim.model.chip.scenario import ChipScenario
-from soc_sim.results import record as run_record
 from soc_sim.results.record import (
     NO_ROW,
     BusyRows,
@@ -29,8 +28,9 @@ _LOGS = (("transfers", "transfer_rows"), ("busy_links", "link_rows"), ("memory",
 
 
 class RecordWriter:
-    def __init__(self, scenario: ChipScenario, live: Live) -> None:
-        most, self._scenario = run_record.ROWS_IN_A_PART, scenario
+    def __init__(self, scenario: ChipScenario, live: Live, most: int) -> None:
+        """The loop is to return once it has written `most` rows."""
+        self._most, self._scenario = most, scenario
         jobs, tasks = min(most, scenario.workload.job_limit), scenario.largest_job
         executions, run = min(most + tasks, jobs * tasks), live.run[0]
         self.out = Output(
@@ -50,7 +50,7 @@ class RecordWriter:
     def fit_to(self, live: Live) -> None:
         """All the transfers may end at once."""
         if self._scenario.links:
-            shape = run_record.ROWS_IN_A_PART + len(live.transfers), len(TransferRows._fields)
+            shape = self._most + len(live.transfers), len(TransferRows._fields)
             self.out = self.out._replace(transfers=np.empty(shape))
 
     def empty_logs(self, run: np.void) -> None:

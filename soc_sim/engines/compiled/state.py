@@ -21,6 +21,8 @@ NOTHING = 0
 NO_PE = -1
 STAYS = -2
 """In place of a chosen PE, for a task that keeps the one that it has."""
+UNASSIGNED, QUEUED, RUNNING, DONE = 0, 2, 3, 4
+"""A task's `stage`. These are the codes of its status too, where 1 is ready."""
 PES_WITH_A_BIT = 62
 """In a set of PEs, all the later ones share the next bit."""
 
@@ -28,7 +30,7 @@ Record = Any
 """One element of the structured arrays below."""
 
 
-def _record(**fields_by_type: str) -> np.dtype:
+def record_of(**fields_by_type: str) -> np.dtype:
     """Numbers that index arrays are unsigned, which spares numba its check for a negative one."""
     codes = {"times": "f8", "counts": "i8", "indexes": "u4"}
     fields = [
@@ -37,7 +39,7 @@ def _record(**fields_by_type: str) -> np.dtype:
     return np.dtype(fields, align=True)
 
 
-TEMPLATE = _record(
+TEMPLATE = record_of(
     times="key least_time path",
     counts="candidate_bits",
     indexes="first_input end_input first_output end_output first_candidate end_candidate "
@@ -46,35 +48,37 @@ TEMPLATE = _record(
 """What a task shares with the same task of every job on its graph. Each pair is a range of
 rows in `Chip`. Tasks with the same candidates have the same `line`."""
 
-TASK = _record(
+TASK = record_of(
     times="assigned ready transfer start finish noise watts key second_key third_key "
     "time duration since held used true_share expected_share "
     "expected_wait setup memory_wait",
     counts="sequence turn cause chosen wanted_from_here",
     indexes="job template first parents_left unplaced_parents pe ahead behind resumes holds "
-    "first_transfer awaited",
+    "first_transfer awaited stage waits_in",
 )
 """`first` is the slot of its job's first task. `ahead` and `behind` link a PE's queue. `start`
 and `finish` are forecasts until they happen. `turn` keeps a planner to one job at a time.
 On its PE it is expected to take `time`, and takes `duration`. `rules.turns` explains `since`,
-`held` and `used`. One that `resumes` has the two shares of its work left."""
+`held` and `used`. One that `resumes` has the two shares of its work left. `waits_in` is the
+last decision in which an agent had it wait."""
 
-JOB = _record(
+JOB = record_of(
     times="arrival admitted deadline due work path",
-    counts="id priority gate",
+    counts="id priority gate admission",
     indexes="app template size first tasks_left next first_transfer transfer_room",
 )
 """`template` is that of its first task. `due` is its deadline, or infinite.
-`work` is what it has unassigned, and `path` its longest way to the end."""
+`work` is what it has unassigned, and `path` its longest way to the end. `admission` counts
+from 1, and is 0 until then."""
 
-APP = _record(counts="room transfers", indexes="free_job open_jobs first_waiting last_waiting")
+APP = record_of(counts="room transfers", indexes="free_job open_jobs first_waiting last_waiting")
 """The slots that any of its jobs needs for tasks and transfers, its list of job slots to use
 again, and the jobs yet to be opened."""
 
-GATE = _record(counts="room when_full", indexes="first_waiting last_waiting")
+GATE = record_of(counts="room when_full", indexes="first_waiting last_waiting")
 """Of a source that has a capacity of its own."""
 
-PE = _record(
+PE = record_of(
     times="free next_start pencilled gap_end idle_watts above_idle crowded crowded_since "
     "switch slice begins expected_work work due as_of done slowdown demand",
     counts="holder_place",
@@ -84,39 +88,41 @@ PE = _record(
 """`domain` is the first PE on its clock, which keeps for them all how many are `busy`, their tasks'
 watts `above_idle` if each ran alone, and `crowded`: the integral of the crowding factor."""
 
-LINK = _record(times="as_of done slowdown due busy_since", indexes="active first")
+LINK = record_of(times="as_of done slowdown due busy_since", indexes="active first")
 """`first` is the root of the heap of its transfers."""
 
-TRANSFER = _record(
+TRANSFER = record_of(
     times="start flow_start work volume key",
     counts="serial",
     indexes="consumer edge link state ahead behind",
 )
 """Of one input. `key` is when its latency ends, and then its goal in its link's progress."""
 
-EVENT = _record(times="time", counts="rank")
+EVENT = record_of(times="time", counts="rank")
 
-SOURCE_JOB = _record(
+SOURCE_JOB = record_of(
     times="due deadline work", counts="priority first_noise gate", indexes="app template size"
 )
 
-QUESTION = _record(
+QUESTION = record_of(
     times="now age admitted deadline work_left earliest_finish random job_path share_left "
     "key second_key third_key",
     counts="priority job_id last_pe ready_tasks busy_pes running template first_candidate choices",
 )
 """The changing facts of the task that a rule is asked about, and its answer."""
 
-OFFER = _record(times=" ".join(facts.CHANGING_OF_PE), indexes="follower barred displaces is_first")
+OFFER = record_of(
+    times=" ".join(facts.CHANGING_OF_PE), indexes="follower barred displaces is_first"
+)
 """The changing facts of one of that task's candidates. An eager rule is `barred` from a busy one.
 Taking one that `displaces` stops its task."""
 
-PIECE = _record(
+PIECE = record_of(
     times="assigned ready transfer start finish watts setup memory_wait", counts="job task pe cause"
 )
 """A part of a task's execution that a pre-emption ended."""
 
-RUN = _record(
+RUN = record_of(
     times="now earliest thinking_until lag paused source_end warmed_up occupied occupied_since "
     "watts watts_since peak_watts duration decision_ticks placement_ticks seconds_per_tick "
     "open_jobs overdue leeway supplied memory_due demand demand_since",
@@ -127,7 +133,8 @@ RUN = _record(
     "unclaimed last_pe offered next_job stream_ended live queued events ready asked stale "
     "refreshes decisions decisions_since_refresh job_slots task_slots job_rows execution_rows "
     "piece_rows set_aside drifts lagging has_costs sees_setup sees_memory shared serial "
-    "transfer_slots transfer_rows link_rows memory_rows ready_tasks busy_pes",
+    "transfer_slots transfer_rows link_rows memory_rows ready_tasks busy_pes "
+    "admissions by_agent asks_when_free",
     indexes="first_waiting last_waiting first_aside",
 )
 """`order_at` and `score_at` are the addresses of the rule's functions, or 0 where tables serve.

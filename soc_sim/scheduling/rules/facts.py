@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from types import MappingProxyType
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,23 +13,34 @@ from soc_sim.model.graph_block import AnyGraph
 from soc_sim.model.ticks import whole_array
 from soc_sim.scheduling.ranks import mean_ticks, optimistic_ticks, upward_ticks
 
+Found = TypeVar("Found")
 Table = Callable[[AnyGraph], np.ndarray]
 
 
-def _remembered(table: Table) -> Table:
+def once_for_each_graph(work_out: Callable[[Any], Found]) -> Callable[[AnyGraph], Found]:
     """A tuning makes thousands of runs on the same graphs."""
-    known: WeakKeyDictionary[AnyGraph, np.ndarray] = WeakKeyDictionary()
+    known: WeakKeyDictionary[AnyGraph, Found] = WeakKeyDictionary()
 
-    @wraps(table)
-    def remembered(graph: AnyGraph) -> np.ndarray:
-        if isinstance(graph, Graph) and graph.drawn_in:
-            block, tasks = graph.drawn_in
-            return remembered(block)[tasks]
+    @wraps(work_out)
+    def recall(graph: AnyGraph) -> Found:
         if graph not in known:
-            known[graph] = table(graph)
+            known[graph] = work_out(graph)
         return known[graph]
 
-    return remembered
+    return recall
+
+
+def _remembered(table: Table) -> Table:
+    """A drawn graph's is a part of its block's."""
+    recall = once_for_each_graph(table)
+
+    def whole_or_part(graph: AnyGraph) -> np.ndarray:
+        if isinstance(graph, Graph) and graph.drawn_in:
+            block, tasks = graph.drawn_in
+            return recall(block)[tasks]
+        return recall(graph)
+
+    return whole_or_part
 
 
 def can_run(graph: AnyGraph) -> np.ndarray:

@@ -10,6 +10,7 @@ import builtins
 import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cached_property, lru_cache
 from numbers import Real
@@ -130,6 +131,10 @@ def _kind(value: Any) -> object:
     """All of a value that the translation depends on."""
     if isinstance(value, int | float):
         return np.asarray(value).dtype, value == 0, abs(value) < math.inf
+    if isinstance(value, list | tuple | np.ndarray):
+        with suppress(ValueError):
+            if (array := np.asarray(value)).dtype.kind == "f":
+                return type(value), array.shape
     is_lasting = value is UNKNOWN or isinstance(value, BuiltinFunctionType | type)
     return value if is_lasting else object()
 
@@ -425,8 +430,11 @@ class _FunctionReader(ast.NodeTransformer):
 
     def visit_For(self, node: ast.For | ast.While) -> ast.stmt:
         before = set(self._surely_set)
+        # Only these can go on for ever, and asking costs more than a short loop's own work.
+        may_be_long = isinstance(node, ast.While) or "range" in ast.unparse(node.iter)
         loop = self.generic_visit(node)
-        loop.body.insert(0, ast.Expr(_call(HEED_INTERRUPT)))
+        if may_be_long:
+            loop.body.insert(0, ast.Expr(_call(HEED_INTERRUPT)))
         self._surely_set = before
         return loop
 

@@ -166,12 +166,14 @@ class Plugin:
         found = [text for plugin in self.inner.values() for text in plugin.option_warnings()]
         if self.code.is_bundled and self.files and isinstance(self._sample, Reporting):
             found += self._sample.warnings
-        if self.train and self.training:
+        if self.train is not None and self.training:
             found += [
                 f"{self.train.places[key]}: {key!r} does nothing, since {reason}"
                 for key, reason in self.training.recipe.idle_keys.items()
                 if key in self.train
             ]
+            if reason := self.training.learner.slow_training(self.training):
+                found.append(f"{self.place}: {self.label!r} {reason}")
         if self.rule:
             found += [f"{self.place}: {self.label!r}: {t}" for t in reading_of(self.rule).warnings]
         return found

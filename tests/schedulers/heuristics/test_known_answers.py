@@ -97,3 +97,14 @@ def test_masa_soc_adds_and_overrides_kernels():
     expected = {"a15.0": 118, "a7.0": 150, "acc1.0": 55, "acc2.0": 16, "acc3.0": 50}
     assert durations["ifft_1"].to_dict() == expected
     assert durations["scramble"].to_dict() == {"a15.0": 10, "a7.0": 22, "acc1.0": 8}
+
+
+@pytest.mark.parametrize(
+    ("order", "first"),
+    [("rank", "long"), ("finish", "short"), ("shortest", "short"), ("ratio", "picky")],
+)
+def test_the_simple_orders_over_the_deft_mapper(order, first):
+    times = {"long": (9, 30), "short": (1, 1.5), "picky": (2, 20)}
+    app = {"tasks": {name: {"time": {"a": a, "b": b}} for name, (a, b) in times.items()}}
+    tasks = simulate({"pes": {"a": {}, "b": {}}}, app, {"name": "ready_deft", "order": order}).tasks
+    assert tasks.query("resource == 'a.0' and start == 0")["task"].tolist() == [first]

@@ -190,7 +190,7 @@ def test_each_bundled_file_was_made_by_its_experiments_recipe(setup):
         )
         expected = training.recipe
         if (run.plugin.label, setup) == ("masa", "classic"):
-            expected = expected.model_copy(update=SLOWER_MASA)
+            expected = type(expected).model_validate(SLOWER_MASA)
         assert training.learner.recipe.model_validate(metadata.recipe) == expected
         assert metadata.trained_on == training.trained_on
 

@@ -1,0 +1,244 @@
+"""`learned_bind`: `late_bind`'s mechanism, with weights that a small network sets for each task.
+
+A unit of the network has a gate, which reads ratios such as the share of PEs that are busy, and a
+weight for each of several times. So its answers are times, and suit any unit and any size of task.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from soc_sim.model.graph import Graph
+from soc_sim.schedulers.reporting import Reporting, without_priorities
+from soc_sim.schedulers.search_space import Stage
+from soc_sim.schedulers.weights import WeightsMetadata, damaged, read_arrays, write_arrays
+from soc_sim.scheduling.ranks import graph_order
+from soc_sim.scheduling.rules.facts import FIXED_OF_PE, FIXED_OF_TASK, once_for_each_graph
+from soc_sim.scheduling.rules.rule import Rule
+
+BUNDLED = Path(__file__).parent / "bundled" / "learned_bind.safetensors"
+SHAPES = {
+    "order_base": (7,),
+    "order_gates": (4, 8),
+    "order_units": (4, 7),
+    "score_base": (14,),
+    "score_gates": (6, 10),
+    "score_units": (6, 14),
+    "spare_time": (1,),
+}
+_PRICING_ROUNDS = 30
+
+
+class LearnedBind(Rule, Reporting):
+    when = "pe_free"
+    in_ticks = True
+
+    def __init__(self, weights: Path | None = None) -> None:
+        arrays, metadata = read_arrays(weights or BUNDLED, "learned_bind")
+        if {name: array.shape for name, array in arrays.items()} != SHAPES:
+            raise damaged(weights or BUNDLED, "they are not learned_bind's")
+        self.vector = np.concatenate([arrays[name].ravel() for name in SHAPES]).astype(float)
+        if not np.isfinite(self.vector).all():
+            raise damaged(weights or BUNDLED, "some are not finite numbers")
+        self._trained_on = metadata.trained_on
+
+    def order(self, task: Any) -> tuple[int, float]:
+        work, path, unit = task.work_left, task.job_path, task.unit
+        slack, age = path - task.path, task.now - task.admitted
+        rank, below, least = task.rank, task.below, task.least_time
+        busy = task.busy_pes / task.pe_count
+        crowd = task.ready_tasks / (task.ready_tasks + task.pe_count)
+        wide = work / (work + path * task.pe_count + 1)
+        loose, done = slack / (slack + unit), 1 - work / (task.whole_work + 1)
+        chatty, varied = task.chatty, task.varied
+
+        w1, w2, w3, w4, w5, w6, w7 = self._order_base
+        key = w1 * work + w2 * slack + w3 * path + w4 * age + w5 * rank + w6 * below + w7 * least
+        for (g0, g1, g2, g3, g4, g5, g6, g7), weights in zip(self._order_gates, self._order_units):  # noqa: B905
+            gate = g0 + g1 * busy + g2 * crowd + g3 * wide + g4 * loose + g5 * done
+            gate += g6 * chatty + g7 * varied
+            if gate > 0:
+                w1, w2, w3, w4, w5, w6, w7 = weights
+                times = w1 * work + w2 * slack + w3 * path + w4 * age + w5 * rank
+                key += gate * (times + w6 * below + w7 * least)
+        # Only a higher priority pre-empts.
+        return -2 * task.priority - task.running, key
+
+    def score(self, task: Any, pe: Any) -> float:
+        work, path, unit = task.work_left, task.job_path, task.unit
+        slack = max(path - task.path, 0.0)
+        busy = task.busy_pes / task.pe_count
+        crowd = task.ready_tasks / (task.ready_tasks + task.pe_count)
+        wide = work / (work + path * task.pe_count + 1)
+        loose, done = slack / (slack + unit), 1 - work / (task.whole_work + 1)
+        chatty, varied, size, forks = task.chatty, task.varied, task.bulk, task.forks
+
+        time, ahead, finish = pe.time, pe.path, pe.finish - task.now
+        late, idling = max(finish + ahead - path, 0.0), pe.start - pe.free
+        waiting, fetching = pe.start - pe.inputs_at, pe.inputs_at - task.now
+        priced, wanted = time * pe.price, time * pe.wanted
+        queued = task.least_time if pe.free > task.now else 0.0
+        parted, off_plan, onward = pe.parted, pe.off_plan, pe.onward
+        idle_price = idling * pe.price
+
+        w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13, w14 = self._score_base
+        score = finish + w1 * time + w2 * ahead + w3 * late + w4 * idling + w5 * waiting
+        score += w6 * fetching + w7 * priced + w8 * wanted + w9 * queued + w10 * parted
+        score += w11 * off_plan + w12 * onward + w13 * idle_price + w14 * min(waiting, unit)
+        for gates, weights in zip(self._score_gates, self._score_units):  # noqa: B905
+            g0, g1, g2, g3, g4, g5, g6, g7, g8, g9 = gates
+            gate = g0 + g1 * busy + g2 * crowd + g3 * wide + g4 * loose + g5 * done
+            gate += g6 * chatty + g7 * varied + g8 * size + g9 * forks
+            if gate > 0:
+                w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13, w14 = weights
+                times = w1 * time + w2 * ahead + w3 * late + w4 * idling + w5 * waiting
+                times += w6 * fetching + w7 * priced + w8 * wanted + w9 * queued + w10 * parted
+                times += w11 * off_plan + w12 * onward + w13 * idle_price
+                score += gate * (times + w14 * min(waiting, unit))
+        return score
+
+    def tables(self, graph: Graph, pe_types: Sequence[str]) -> Mapping[str, np.ndarray]:
+        return _tables(graph)
+
+    @property
+    def vector(self) -> np.ndarray:
+        """All the weights, in the order of `SHAPES`."""
+        return self._vector
+
+    @vector.setter
+    def vector(self, vector: np.ndarray) -> None:
+        # Python does sums several times as fast on its own numbers as on NumPy's.
+        self._vector, parts = vector, {name: part.tolist() for name, part in _split(vector).items()}
+        self._order_base, self._score_base = parts["order_base"], parts["score_base"]
+        self._order_gates, self._order_units = parts["order_gates"], parts["order_units"]
+        self._score_gates, self._score_units = parts["score_gates"], parts["score_units"]
+        (self.leeway,) = parts["spare_time"]
+
+    @classmethod
+    def search_space(cls, scenarios: Sequence[Any], given: Collection[str]) -> "NetworkSpace":
+        return NetworkSpace(cls().vector)
+
+    def idle_preemption(self, scenario: Any) -> str:
+        return without_priorities(scenario) if self.preempt else ""
+
+    def run_summary(self, as_planned: bool) -> dict[str, Any]:
+        return {"trained_on": self._trained_on}
+
+
+class NetworkSpace:
+    """For the tuner, which starts from the bundled weights."""
+
+    bounds = None
+    usual_iterations, usual_population = 150, 24
+
+    def __init__(self, start: np.ndarray) -> None:
+        self.start = start
+
+    def stages(self, iterations: int) -> list[Stage]:
+        return [Stage(len(self.start), 0.1, iterations, independent=True)]
+
+    def scheduler(self, point: np.ndarray, new_scheduler: Callable[..., Any]) -> Any:
+        scheduler = new_scheduler()
+        scheduler.vector = point
+        return scheduler
+
+    def in_words(self, point: np.ndarray) -> str:
+        return f"{len(point)} weights"
+
+    def write(self, point: np.ndarray, path: Path, metadata: WeightsMetadata) -> None:
+        metadata.scheduler = "learned_bind"
+        write_arrays(path, _split(point), metadata)
+
+
+def _split(vector: np.ndarray) -> dict[str, np.ndarray]:
+    ends = np.cumsum([np.prod(shape) for shape in SHAPES.values()])
+    parts = zip(SHAPES.items(), np.split(vector, ends[:-1]), strict=True)
+    return {name: part.reshape(shape) for (name, shape), part in parts}
+
+
+@once_for_each_graph
+def _tables(graph: Graph) -> Mapping[str, np.ndarray]:
+    """What follows from a job's graph alone. Times are in ticks, and the rest are ratios."""
+    ticks, (parent, child, volume) = graph.tick_table, graph.wiring
+    able, least, each = ticks < inf, ticks.min(1), np.ones(len(ticks))
+    unit, delays = float(least.mean()) or 1.0, graph.routes.mean_delay(volume)
+    through = ticks + FIXED_OF_PE["path"](graph)
+    price, wanted = _prices(ticks)
+    likes = _shares(through + ticks * price, (least + unit)[:, None] / 4)
+
+    # How long a task's outputs will travel, if each child goes where it likes.
+    parted = np.zeros(ticks.shape)
+    np.add.at(parted, parent, delays[:, None] * (1 - likes[child]))
+    # The same for the inputs of its children's other parents, should those children come here.
+    others = np.zeros(ticks.shape)
+    np.add.at(others, child, delays[:, None] * (1 - likes[parent]))
+    onward = np.zeros(ticks.shape)
+    own = delays[:, None] * (1 - likes[parent])
+    np.maximum.at(onward, parent, np.minimum(others[child] - own, delays[:, None]))
+
+    children = np.bincount(parent, minlength=len(ticks))
+    below = np.array(graph.paths_to_exit(least.tolist()).without_task)
+    work_below = _work_below(graph, least.tolist())
+    mean, delay = FIXED_OF_TASK["mean_time"](graph), float(delays.mean()) if len(delays) else 0.0
+    return {
+        "unit": unit * each,
+        "whole_work": least.sum() * each,
+        "below": np.maximum(work_below, below),
+        "chatty": delay / (delay + unit) * each,
+        "varied": 1 - (least + 1) / (mean + 1),
+        "bulk": least / (least + unit),
+        "forks": children / (children + 2),
+        "price": price * able,
+        "wanted": wanted * able,
+        "parted": parted,
+        "onward": onward,
+        "off_plan": (least + unit)[:, None] * _off_plan(graph, through, price),
+    }
+
+
+def _shares(costs: np.ndarray, scale: Any) -> np.ndarray:
+    """By task: most for the PEs that cost least. Plain arithmetic is the same on any machine."""
+    closeness = 1 / (1 + (costs - costs.min(1, keepdims=True)) / scale)
+    closeness *= closeness
+    closeness *= closeness
+    return np.asarray(closeness / closeness.sum(1, keepdims=True))
+
+
+def _prices(ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each PE: the price of its time at which such jobs would load the PEs evenly, and its
+    load if time were free. Both have a mean of 1."""
+    times, price, loads = np.where(ticks < inf, ticks, 0), np.ones(ticks.shape[1]), []
+    for _ in range(_PRICING_ROUNDS):
+        costs = ticks * price
+        load = (_shares(costs, costs.min(1, keepdims=True) / 2 + 1) * times).sum(0) + 1
+        loads.append(load / load.mean())
+        price = price * np.sqrt(np.sqrt((1 + 3 * loads[-1]) / 4))
+        price /= price.mean()
+    return price, loads[0]
+
+
+def _work_below(graph: Graph, least: list[float]) -> np.ndarray:
+    """The work that waits for each task. A child's is split among its parents."""
+    below = [0.0] * len(least)
+    for task in reversed(graph.order):
+        for parent, _ in graph.parents[task]:
+            below[parent] += (below[task] + least[task]) / len(graph.parents[task])
+    return np.array(below)
+
+
+def _off_plan(graph: Graph, through: np.ndarray, price: np.ndarray) -> np.ndarray:
+    """[task, PE]: 0 where a plan for the job alone puts it, or on an equal PE, and 1 elsewhere."""
+    ticks, routes, ranks = graph.tick_table, graph.routes, FIXED_OF_TASK["rank"](graph)
+    costs = through + ticks * price / 2
+    free, pes, ends = np.zeros(len(price)), [0] * len(ticks), [0.0] * len(ticks)
+    for task in graph_order(graph, ranks.tolist()):
+        start = free
+        for parent, volume in graph.parents[task]:
+            start = np.maximum(start, np.add(ends[parent], routes.delays(volume)[pes[parent]]))
+        pes[task] = pe = int((start + costs[task]).argmin())
+        free[pe] = ends[task] = start[pe] + ticks[task, pe]
+    _, kind = np.unique(ticks, axis=1, return_inverse=True)
+    return np.asarray(kind.ravel() != kind.ravel()[pes][:, None], float)
