@@ -33,6 +33,7 @@ OPTIONS = {
     "mhdnnl": {"train": {"iterations": 1}},
 }
 COMPILED = ["random", "round_robin", "met", "eft", "etf", "heft_rt", "heft", "peft", "late_bind"]
+NOT_RELEASED = ["learned_bind"]
 VARIANTS = [{"name": "heft", "replan": True}, {"name": "met", "ties": "ds3"}]
 
 
@@ -87,7 +88,7 @@ def entries(kind: str, learned: bool = False) -> list[dict[str, Any]]:
     return [
         {"name": name, **OPTIONS.get(name, {})}
         for name, entry in BUNDLED.items()
-        if kind in entry.serves and (entry.extra == "learn") == learned
+        if kind in entry.serves and (entry.extra == "learn") == learned and name not in NOT_RELEASED
     ]
 
 
@@ -114,6 +115,9 @@ def case(number: int) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any], s
         system[0]["power"]["cap"] = None
     overhead = rng.choice([None, None, {"decision": 0.2, "task": 0.1}, {"decision": 1}])
     scheduler = schedulers[turn % len(schedulers)] | {"overhead": overhead}
+    if scheduler["name"] == "mhdnnl" and system[0]["sharing"] == "fluid":
+        # It now trains on the overlap, as "Upgrading" says.
+        scheduler = {"name": "mopso", **OPTIONS["mopso"]}
     return *system, scheduler, "simpy" if family else "compiled"
 
 
