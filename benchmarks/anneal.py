@@ -4,7 +4,7 @@ from statistics import fmean
 from typing import Any
 
 import soc_sim
-from benchmarks.common import Scorecard, radio_mix, timeout_seconds
+from benchmarks.common import Scorecard, classic, radio_mix, timeout_seconds
 from soc_sim.schedulers.search.anneal.scheduler import Anneal
 
 EIGHT_PES = {"pes": {f"p{n}": {} for n in range(8)}, "interconnect": {"bandwidth": 1}}
@@ -21,17 +21,6 @@ def percent_below_heft(platform: Any, workloads: list[Any]) -> float:
     return 100 * (1 - anneal / heft)
 
 
-def classic(gap: float) -> dict[str, Any]:
-    arrivals = {"process": "poisson", "mean_gap": gap}
-    return {
-        "apps": ["classic"],
-        "arrivals": arrivals,
-        "jobs": 300,
-        "capacity": 3,
-        "when_full": "pause",
-    }
-
-
 if __name__ == "__main__":
     card = Scorecard()
     radio = radio_mix(300, 60, when_full="pause")
@@ -45,7 +34,7 @@ if __name__ == "__main__":
     card.at_most("ms for each admission", 1e3 * summary["decision_seconds"] / 300, 25)
     card.at_least("% below heft, radio mix", percent_below_heft("ds3_soc", [radio] * 3), 7)
     for gap, target in ((20, 20), (60, 17), (100, 15)):
-        gain = percent_below_heft("classic_soc", [classic(gap)] * 3)
+        gain = percent_below_heft("classic_soc", [classic(300, gap)] * 3)
         card.at_least(f"% below heft, classic DAG, gap {gap}", gain, target)
     for name, platform in (("3", "classic_soc"), ("8", EIGHT_PES)):
         sizes = (50, 100, 200, 300)

@@ -28,6 +28,12 @@ def radio_mix(jobs: int, mean_gap: float = 100, **more: Any) -> dict[str, Any]:
     return {"apps": RADIO_APPS, "arrivals": arrivals, "jobs": jobs, "capacity": 12, **more}
 
 
+def classic(jobs: int, mean_gap: float) -> dict[str, Any]:
+    arrivals = {"process": "poisson", "mean_gap": mean_gap}
+    full = {"capacity": 3, "when_full": "pause"}
+    return {"apps": ["classic"], "arrivals": arrivals, "jobs": jobs, **full}
+
+
 def ds3_soc(model: str) -> dict[str, Any]:
     platform = yaml.safe_load((PLATFORMS / "ds3_soc.yaml").read_text())
     platform["interconnect"]["model"] = model

@@ -98,8 +98,8 @@ def unassigned_tasks(view: View) -> Iterator[Task]:
 
 def edge_list(graph: Graph) -> tuple[np.ndarray, list[float]]:
     """Rows of (parent, child), and the volume of each."""
-    edges = [(p, child, v) for child, parents in enumerate(graph.parents) for p, v in parents]
-    return np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2), [e[2] for e in edges]
+    parent, child, volume = graph.wiring
+    return np.column_stack([parent, child]), volume.tolist()
 
 
 def requeue(

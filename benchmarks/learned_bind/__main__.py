@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import sem
 
 import soc_sim
-from benchmarks.common import Scorecard, radio_mix, wall_seconds
+from benchmarks.common import Scorecard, classic, radio_mix, wall_seconds
 from benchmarks.learned_bind.systems import for_testing
 
 SYSTEMS, SEEDS = 50, 3
@@ -34,17 +34,6 @@ def change(ratios: np.ndarray) -> str:
     return f"{100 * (ratios.mean() - 1):+.1f}% ± {200 * sem(ratios):.1f}"
 
 
-def classic(gap: float) -> dict[str, Any]:
-    arrivals = {"process": "poisson", "mean_gap": gap}
-    return {
-        "apps": ["classic"],
-        "arrivals": arrivals,
-        "jobs": 2_000,
-        "capacity": 3,
-        "when_full": "pause",
-    }
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     card, systems = Scorecard(), map(for_testing, range(SYSTEMS))
@@ -55,7 +44,7 @@ if __name__ == "__main__":
         print(f"against {name}: JET {jet}, its median ratio {np.median(ratios[0]):.3f}, p99 {p99}")
     card.at_least("% below late_bind on random systems", 100 - 100 * (learned / late)[0].mean(), 5)
     card.at_most("% above heft on the worst of them", 100 * (learned / heft)[0].max() - 100, 2)
-    streams = {f"classic, gap {gap}": ("classic_soc", classic(gap)) for gap in (20, 60, 100)}
+    streams = {f"classic, gap {gap}": ("classic_soc", classic(2_000, gap)) for gap in (20, 60, 100)}
     streams |= {f"radio, gap {gap}": ("ds3_soc", radio_mix(2_000, gap)) for gap in (40, 60, 100)}
     for name, system in streams.items():
         _, late, learned = figures(*system, 10)

@@ -21,6 +21,9 @@ from soc_sim.scheduling.interface import (
 )
 from soc_sim.scheduling.ranks import PerGraph, upward_rank_order, upward_ranks
 
+Placement = tuple[Resource, float, Task | None]
+"""A PE, the finish there, and any parent to copy there first."""
+
 
 class Deft:
     """Plans each job at admission in HEFT's order, append only, copying a parent if that helps."""
@@ -61,9 +64,7 @@ class ReadyDeft:
             yield from self._place(min(view.ready, key=partial(self._key, view)), view)
 
     def _place(self, task: Task, view: View) -> list[Action]:
-        if self._duplicate:
-            return deft_actions(task, view)
-        return [Assign(task, view.in_ticks.best_slot(task).resource)]
+        return actions_for(task, mapped(task, view, self._duplicate))
 
     def _key(self, view: View, task: Task) -> float:
         pe, finish, _ = mapped(task, view, self._duplicate)
@@ -74,7 +75,7 @@ class ReadyDeft:
         return keys[self._order]
 
 
-def mapped(task: Task, view: View, duplicate: bool) -> tuple[Resource, float, Task | None]:
+def mapped(task: Task, view: View, duplicate: bool) -> Placement:
     """`deft_choice`, or without duplicates the earliest finish."""
     if duplicate:
         return deft_choice(task, view)
@@ -82,13 +83,17 @@ def mapped(task: Task, view: View, duplicate: bool) -> tuple[Resource, float, Ta
     return slot.resource, slot.finish, None
 
 
-def deft_actions(task: Task, view: View) -> list[Action]:
-    resource, _, copied = deft_choice(task, view)
+def actions_for(task: Task, placement: Placement) -> list[Action]:
+    resource, _, copied = placement
     assign = Assign(task, resource)
     return [assign] if copied is None else [Duplicate(copied, resource), assign]
 
 
-def deft_choice(task: Task, view: View) -> tuple[Resource, float, Task | None]:
+def deft_actions(task: Task, view: View) -> list[Action]:
+    return actions_for(task, deft_choice(task, view))
+
+
+def deft_choice(task: Task, view: View) -> Placement:
     """The DEFT mapper: where the task ends first, when, and the parent to copy there, if any."""
     exact = view.in_ticks
     best_resource, _, best_finish, _ = exact.best_slot(task)

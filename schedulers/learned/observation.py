@@ -161,9 +161,8 @@ class Waiting:
         return [task for task in undecided if not idle.isdisjoint(view.candidates(task))]
 
     def finish(self, task: Task, pe: Resource) -> float:
-        in_turn = self.pencilled[pe.index] + task.job.graph.ticks[task.index][
-            pe.index
-        ] * self._view.slowdown(pe)
+        ticks = task.job.graph.ticks[task.index][pe.index] * self._view.slowdown(pe)
+        in_turn = self.pencilled[pe.index] + ticks
         return max(self._view.in_ticks.finish_time(task, pe), float(in_turn))
 
     def choose(self, task: Task, pe: Resource) -> list[Assign]:

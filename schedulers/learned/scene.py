@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from soc_sim.schedulers.heuristics.deft import mapped
+from soc_sim.schedulers.heuristics.deft import Placement, actions_for, mapped
 from soc_sim.schedulers.learned.observation import (
     STATUS_CODES,
     Encoded,
@@ -16,7 +16,7 @@ from soc_sim.schedulers.learned.observation import (
     ticks_since_admission,
 )
 from soc_sim.schedulers.planning import finish_tick, unassigned_tasks
-from soc_sim.scheduling.interface import Action, Assign, Duplicate, Job, Resource, Task, View
+from soc_sim.scheduling.interface import Action, Assign, Job, Task, View
 
 OUTLOOK_INPUTS = 12
 
@@ -63,7 +63,7 @@ class ViewScene:
     def __init__(self, view: View, action: str) -> None:
         self.view, self._action = view, action
         self._late = Waiting(view) if action == "late" else None
-        self._placements: dict[Task, tuple[Resource, float, Task | None]] = {}
+        self._placements: dict[Task, Placement] = {}
 
     @property
     def now(self) -> float:
@@ -129,12 +129,11 @@ class ViewScene:
         return self._late.choose(task, resource) if self._late else [Assign(task, resource)]
 
     def map(self, task: Task) -> Sequence[Action]:
-        resource, _, copied = self._placements.get(task) or self._placement(task)
+        placement = self._placements.get(task) or self._placement(task)
         self._placements = {}
-        assign = Assign(task, resource)
-        return [assign] if copied is None else [Duplicate(copied, resource), assign]
+        return actions_for(task, placement)
 
-    def _placement(self, task: Task) -> tuple[Resource, float, Task | None]:
+    def _placement(self, task: Task) -> Placement:
         return mapped(task, self.view, self._action == "deft")
 
     def _outlooks(self, ready: Sequence[Task]) -> list[tuple[float, ...]]:

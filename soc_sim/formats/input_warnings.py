@@ -188,20 +188,17 @@ def _workload(scenario: ChipScenario, bandwidths: Bandwidths) -> Iterator[Warnin
 
 def _drawn_costs(scenario: ChipScenario, index: int, bandwidths: Bandwidths) -> Iterator[str]:
     entry, app, platform = scenario.workload.apps[index], scenario.apps[index], scenario.platform
-    keys = dict(entry.generated.family) if entry.generated else entry.cost_keys
-    given = (
-        {key for key in entry.generated.family.model_fields_set if keys[key]}
-        if entry.generated
-        else {key for key in keys if keys[key]}
-    )
+    family = generated.family if (generated := entry.generated) else None
+    keys = dict(family) if family else entry.cost_keys
+    given = {key for key in (family.model_fields_set if family else keys) if keys[key]}
     if "ccr" in keys:
         scale = keys.get("bandwidth") or bandwidth_of(platform)
         if bandwidths.setdefault((app.name, *keys.items()), scale) != scale:
-            what = "a generated graph" if entry.generated else "this application"
+            what = "a generated graph" if family else "this application"
             problem = f"{what} scales its volumes with the swept bandwidth, to keep its ccr"
             yield f"{problem}; give it a 'bandwidth' of its own"
         speeds = [kind.speed for kind in platform.pes.values() if not kind.accelerator]
-        if entry.generated and keys["ccr"] and not min(speeds) / _NEAR <= 1 <= max(speeds) * _NEAR:
+        if family and keys["ccr"] and not min(speeds) / _NEAR <= 1 <= max(speeds) * _NEAR:
             problem = "its 'ccr' holds at a speed of 1, and the platform's PEs are far from that"
             yield f"{problem}, so the true ratio is about {keys['ccr'] * fmean(speeds):.3g}"
     net = platform.interconnect

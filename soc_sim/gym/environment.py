@@ -142,7 +142,9 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
             self._take(action)
 
     def _begin(self, seed: int) -> None:
-        wakes_on = (JobAdmitted, JobFinished, TaskReady, *[TaskFinished] * self._mode.is_late)
+        wakes_on: list[type] = [JobAdmitted, JobFinished, TaskReady]
+        if self._mode.is_late:
+            wakes_on.append(TaskFinished)
         self._simulation = Simulation(self._scenario.for_seed(seed), seed, wakes_on=wakes_on)
         self._history = [seed]
         self._mode.begin_instant(self._simulation.view)
