@@ -88,7 +88,7 @@ def entries(kind: str, learned: bool = False) -> list[dict[str, Any]]:
     return [
         {"name": name, **OPTIONS.get(name, {})}
         for name, entry in BUNDLED.items()
-        if kind in entry.serves and (entry.extra == "learn") == learned and name not in NOT_RELEASED
+        if kind in entry.serves and (entry.extra == "learn") == learned
     ]
 
 
@@ -96,7 +96,7 @@ def case(number: int) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any], s
     """A platform, a workload, a scheduler and an engine. Each family takes schedulers in turn."""
     rng, (turn, family) = random.Random(number), divmod(number, 10)
     meddler, jobs = [{"name": Meddler}], rng.choice([3, 8])
-    on_pes = entries("PEs") + VARIANTS
+    on_pes = [each for each in entries("PEs") if each["name"] not in NOT_RELEASED] + VARIANTS
     radio = (rng.choice(["ds3_soc", "ds3_dvfs"]), radio_mix(4, 40))
     system, schedulers = [
         (scenarios.random_system(rng, rng.choice([12, 150])), [{"name": n} for n in COMPILED]),
