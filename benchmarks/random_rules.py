@@ -11,7 +11,7 @@ OF_TASK = (
 )
 WHEN_BINDING_LATE = "job_path ready_tasks busy_pes"
 FIXED_OF_PE = "index place ahead path"
-OF_PE = "start finish time transfer energy free inputs_at setup memory_wait"
+OF_PE = "start finish time transfer energy free inputs_at setup memory_wait given"
 FORMS = [
     *["{}", "-{}", "self.a * {}", "{} / 3"] * 2,
     "math.sqrt(abs({}))",

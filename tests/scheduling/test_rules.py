@@ -115,6 +115,7 @@ class Witness(Rule):
             and (pe.start, pe.finish, pe.time) == ((8, 10, 2) if on_q else (4, 14, 10))
             and (pe.transfer, pe.energy, pe.ahead) == ((4, 10, 3) if on_q else (0, 20, 1))
             and (pe.free, pe.inputs_at, pe.path) == ((4, 8, 3) if on_q else (4, 4, 1))
+            and pe.given == (0 if on_q else 3)
         )
         if task.index == 1 and not as_expected:
             raise ValueError(task, pe)
@@ -493,3 +494,23 @@ def test_a_compiled_endless_loop_obeys_ctrl_c(tmp_path):
             assert b"KeyboardInterrupt" in process.communicate(timeout=30)[1]
         finally:
             process.kill()
+
+
+LIKING = 0.0
+
+
+def liked(index):
+    return LIKING * index
+
+
+class WithHelper(Rule):
+    def score(self, task, pe):
+        return liked(pe.index)
+
+
+@on_both
+def test_a_helpers_constants_are_read_again_for_each_run(engine, monkeypatch):
+    for liking, pe in ((1.0, "p.0"), (-1.0, "q.0")):
+        monkeypatch.setitem(globals(), "LIKING", liking)
+        run = simulate(PAIR, {"tasks": {"a": {"time": 1}}}, WithHelper, engine=engine)
+        assert run.tasks.resource.tolist() == [pe]

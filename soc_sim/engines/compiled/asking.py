@@ -64,6 +64,8 @@ def ask_score(chip: Chip, live: Live, run: Record, rng: np.random.Generator, tas
         question.random = rng.random()
     if run.score_looks:
         question.earliest_finish = _finish_at_best(chip, live, run, task)
+    for place in range(question.choices if run.wants_given else 0):
+        live.offers[place].given = live.pes[chip.candidates[template.first_candidate + place]].given
     for place in range(question.choices if run.wants_energy else 0):
         pe = chip.candidates[template.first_candidate + place]
         ticks = run_time(chip, live, task, pe)

@@ -123,6 +123,8 @@ def assign(chip: Chip, live: Live, run: Record, slot: int, follower: int) -> Non
     task.assigned = run.thinking_until = run.earliest
     if run.wants_job:
         live.jobs[task.job].work -= template.least_time
+    if run.wants_given:
+        live.pes[task.pe].given += chip.times[task.template, task.pe]
     run.last_pe, task.stage = task.pe, QUEUED
     set_times(chip, live, run, slot)
     if has_extras(live) and run.shared:

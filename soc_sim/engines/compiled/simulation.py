@@ -117,5 +117,6 @@ def _rule_settings(reading: Reading, scenario: ChipScenario) -> dict[str, float]
         "wants_job": bool({*facts.OF_JOB, "job_path"} & (order | score)),
         "wants_progress": bool({*facts.OF_PROGRESS} & (order | score)),
         "wants_energy": "energy" in score,
+        "wants_given": "given" in score,
         "wants_transfer": "transfer" in score,
     }

@@ -80,7 +80,7 @@ GATE = record_of(counts="room when_full", indexes="first_waiting last_waiting")
 
 PE = record_of(
     times="free next_start pencilled gap_end idle_watts above_idle crowded crowded_since "
-    "switch slice begins expected_work work due as_of done slowdown demand",
+    "switch slice begins expected_work work due as_of done slowdown demand given",
     counts="holder_place",
     indexes="running head tail replayed domain busy preemptive type kernel kernel_before "
     "last_pencilled may_prefetch",
@@ -129,7 +129,8 @@ RUN = record_of(
     counts="capacity warmup_jobs when_full noisy "
     "plans binds_late fills_gaps reorders earliest_first order_at order_data score_at score_data "
     "looks order_looks score_looks order_draws score_draws wants_inputs wants_pes wants_energy "
-    "wants_transfer wants_job wants_progress dispatches preempts slices whole_templates gated "
+    "wants_transfer wants_job wants_progress wants_given dispatches preempts slices "
+    "whole_templates gated "
     "unclaimed last_pe offered next_job stream_ended live queued events ready asked stale "
     "refreshes decisions decisions_since_refresh job_slots task_slots job_rows execution_rows "
     "piece_rows set_aside drifts lagging has_costs sees_setup sees_memory shared serial "

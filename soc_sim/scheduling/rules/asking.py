@@ -1,5 +1,6 @@
 """Calls a rule's two functions on SimPy, with the facts that they read."""
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
 from itertools import repeat
 from math import inf
@@ -26,6 +27,7 @@ class Asker:
         self._work: dict[Job, list[float]] = {}
         """The least ticks of each job's unassigned tasks, and their number."""
         self.last_pe = -1
+        self._given = defaultdict[int, float](float)
         self.holders: Container[Task] = ()
         self.job_paths: dict[Job, float] = {}
         self.ready_tasks = self.busy_pes = 0
@@ -33,7 +35,7 @@ class Asker:
         self._for_order = self._getters(_OF_TASK, reading.reads(reading.order, of_task))
         self._for_score = self._getters(_OF_TASK, reading.reads(reading.score, of_task))
         of_pe = reading.reads(reading.score, (*facts.CHANGING_OF_PE, *facts.TEXT_OF_PE))
-        self._of_pe = self._getters(_OF_PE, of_pe)
+        self._of_pe = self._getters({**_OF_PE, "given": self._given_to}, of_pe)
         self.wants_slots = reading.fills_gaps or "start" in of_pe or "finish" in of_pe
 
     def _getters(self, getters: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
@@ -111,11 +113,15 @@ class Asker:
 
     def note_placed(self, task: Task, resource: Resource) -> None:
         self.last_pe = resource.index
+        self._given[resource.index] += task.job.graph.ticks[task.index][resource.index]
         if self._work and (work := self._work.get(task.job)):
             work[0] -= min(task.job.graph.ticks[task.index])
             work[1] -= 1
             if not work[1]:
                 del self._work[task.job]
+
+    def _given_to(self, task: Task, pes: Sequence[Resource], view: View) -> list[float]:
+        return [self._given[pe.index] for pe in pes]
 
     def note_unplaced(self, task: Task) -> None:
         self._work.pop(task.job, None)

@@ -99,6 +99,7 @@ CHANGING_OF_PE = (
     "inputs_at",
     "setup",
     "memory_wait",
+    "given",
 )
 TEXT_OF_TASK, TEXT_OF_PE = ("name", "app"), ("name", "type")
 OF_ARRAYS = ("size", "shape", "ndim")

@@ -41,6 +41,8 @@ _UNDERSTOOD = (
     *(ast.ListComp, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.If, ast.For),
     *(ast.While, ast.Return, ast.Break, ast.Continue, ast.Pass, ast.Raise, ast.Assert),
 )
+_Lookup = tuple[Any, ast.expr]
+"""An expression, with the helper that it stands in, or None for the function itself."""
 
 
 class Translation:
@@ -59,9 +61,9 @@ class Translation:
         self.has_source = True
         self.formula: list[ast.expr] = []
         """The terms that it adds up, if it is a single line of arithmetic that cannot fail."""
-        self.looked_up: dict[ast.expr, object] = {}
+        self.looked_up: dict[_Lookup, object] = {}
         """The kind of value that each expression of `self` and globals had."""
-        self.hoisted: list[ast.expr] = []
+        self.hoisted: list[_Lookup] = []
         """Those that `constants` are the values of."""
         self._names: dict[Any, str] = {}
         self.name_of(function)
@@ -94,8 +96,8 @@ class Translation:
             self.refuse(where, "its source is not in a file, or has changed since it was imported")
             self.may_read_all = True
             return "unreadable"
+        reader = _FunctionReader(self, function, node, is_helper=bool(self._names))
         self._names[function] = ""
-        reader = _FunctionReader(self, function, node)
         definition = reader.definition()
         definition.name = self._names[function] = f"_function{len(self.definitions)}"
         self.definitions.append((code.co_filename, ast.fix_missing_locations(definition)))
@@ -108,14 +110,17 @@ def translated(function: Any, in_ticks: bool) -> Translation:
     code = getattr(function, "__code__", None)
     earlier = _earlier(code, code and code.co_filename, in_ticks)
     for known in earlier:
-        scope = scope_of(function)
-        values = {node: evaluate(node, function, scope) for node in known.looked_up}
-        if all(_kind(value) == known.looked_up[node] for node, value in values.items()):
+        scopes = {helper: scope_of(helper or function) for helper in dict(known.looked_up.keys())}
+        values = {
+            (helper, node): evaluate(node, helper or function, scopes[helper])
+            for helper, node in known.looked_up
+        }
+        if all(_kind(value) == known.looked_up[each] for each, value in values.items()):
             renewed = copy(known)
-            renewed.constants = [np.asarray(values[node]) for node in known.hoisted]
+            renewed.constants = [np.asarray(values[each]) for each in known.hoisted]
             return renewed
     new = Translation(function, in_ticks)
-    if len(new.definitions) == 1 and not new.problem:
+    if not (new.problem or any(map(inspect.ismethod, list(new._names)[1:]))):
         # Its copies then share the text that identifies it.
         hash(new)
         earlier[:] = [new]
@@ -135,7 +140,7 @@ def _kind(value: Any) -> object:
         with suppress(ValueError):
             if (array := np.asarray(value)).dtype.kind == "f":
                 return type(value), array.shape
-    is_lasting = value is UNKNOWN or isinstance(value, BuiltinFunctionType | type)
+    is_lasting = value is UNKNOWN or isinstance(value, BuiltinFunctionType | FunctionType | type)
     return value if is_lasting else object()
 
 
@@ -167,8 +172,11 @@ def _failure() -> ast.stmt:
 class _FunctionReader(ast.NodeTransformer):
     """It goes on after a problem, so that SimPy learns which facts are read."""
 
-    def __init__(self, whole: Translation, function: Any, node: ast.FunctionDef | ast.Lambda):
+    def __init__(
+        self, whole: Translation, function: Any, node: ast.FunctionDef | ast.Lambda, is_helper: bool
+    ):
         self._whole, self._function, self._node = whole, function, node
+        self._helper = function if is_helper else None
         code = function.__code__
         self._parameters = list(code.co_varnames[inspect.ismethod(function) : code.co_argcount])
         self._scope = scope_of(function)
@@ -237,7 +245,7 @@ class _FunctionReader(ast.NodeTransformer):
         if not self._is_constant(node):
             return UNKNOWN
         value = evaluate(node, self._function, self._scope)
-        self._whole.looked_up[node] = _kind(value)
+        self._whole.looked_up[self._helper, node] = _kind(value)
         return value
 
     def _hoisted(self, node: ast.expr, indices: int = 0) -> ast.expr | None:
@@ -261,7 +269,7 @@ class _FunctionReader(ast.NodeTransformer):
             self._refuse(node, f"{ast.unparse(node)} is a long list; make it a NumPy array")
         else:
             self._whole.constants.append(array)
-            self._whole.hoisted.append(node)
+            self._whole.hoisted.append((self._helper, node))
             field = _constant(f"value{len(self._whole.constants) - 1}")
             return ast.copy_location(_tuple_of(field, array.shape) if as_tuple else field, node)
         return node
