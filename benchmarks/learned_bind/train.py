@@ -16,9 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.learned_bind.systems import for_training
+from soc_sim import bundled_scheduler
 from soc_sim.api import scenario_of
 from soc_sim.engines.choice import run_on
 from soc_sim.engines.compiled.feeding import Rerun
+from soc_sim.results.metrics import UNTRAINED
 from soc_sim.results.tally import Tally
 from soc_sim.schedulers.heuristics.late_bind.parameters import UNTUNED
 from soc_sim.schedulers.heuristics.late_bind.scheduler import LateBind
@@ -26,7 +28,7 @@ from soc_sim.schedulers.learned.learned_bind import SHAPES, LearnedBind, Network
 from soc_sim.schedulers.training import VALIDATION_SEEDS, training_seed
 from soc_sim.schedulers.weights import WeightsMetadata
 
-SYSTEMS, HELD_OUT = 600, 60
+SYSTEMS, HELD_OUT = 600, 100
 TASKS_IN_A_RUN, PAIRS = 2_500, 48
 
 
@@ -39,7 +41,7 @@ class Stage(NamedTuple):
     """Of saturation, at which a system runs."""
 
 
-STAGES = (Stage(900, 0.15, 0.03, 0.015, 0.35), Stage(500, 0.07, 0.014, 0.004, 0.1))
+STAGES = (Stage(900, 0.15, 0.03, 0.015, 0.25), Stage(1_300, 0.07, 0.016, 0.002, 0.1))
 
 
 def untrained() -> np.ndarray:
@@ -70,21 +72,28 @@ def log_jet(scheduler: Any, scenario: Any, seed: int, rerun: Rerun | None = None
     return log(tally.sums().jet)
 
 
+def log_jets(scheduler: Any, scenarios: list[Any]) -> np.ndarray:
+    return np.array([log_jet(scheduler, each, VALIDATION_SEEDS) for each in scenarios])
+
+
 def train(out: Path, stage: Stage, weights: np.ndarray) -> np.ndarray:
     steps, noise, first_rate, last_rate, _ = stage
     systems = [system(number, TASKS_IN_A_RUN, stage) for number in range(SYSTEMS)]
     held_out = [system(SYSTEMS + number, 4 * TASKS_IN_A_RUN, stage) for number in range(HELD_OUT)]
-    baseline = fmean(log_jet(LateBind(), each, VALIDATION_SEEDS) for each in held_out)
+    baseline = log_jets(LateBind(), held_out)
+    rules = LateBind(), bundled_scheduler("heft")
+    best_rule = np.minimum(*(log_jets(rule, systems) for rule in rules))
     rng, momentum, square = np.random.default_rng(steps), 0 * weights, 0.0
     average, spreads = weights, np.full(SYSTEMS, 0.02)
+    say = np.ones(SYSTEMS)
     for step in range(1, steps + 1):
         gradient = 0 * weights
-        for number in rng.choice(SYSTEMS, PAIRS):
+        for number in rng.choice(SYSTEMS, PAIRS, p=say / say.sum()):
             scenario = systems[number]
             seed, change = training_seed(rng), rng.normal(0, noise, len(weights))
             rerun = Rerun(scenario, seed)
             up, down = (log_jet(weights + s * change, scenario, seed, rerun) for s in (1, -1))
-            # Every system has an equal say, however much or little a scheduler matters there.
+            # Every draw counts alike, however much or little a scheduler matters there.
             spreads[number] += (abs(up - down) - spreads[number]) / 6
             gradient += np.clip((up - down) / spreads[number], -3, 3) * change
         momentum = 0.8 * momentum + 0.2 * gradient
@@ -93,16 +102,18 @@ def train(out: Path, stage: Stage, weights: np.ndarray) -> np.ndarray:
         weights = weights - rate * momentum / square**0.5
         average = average + (weights - average) / min(step, 30)
         if step % 100 == 0 or step == steps:
-            gain = fmean(log_jet(average, each, VALIDATION_SEEDS) for each in held_out) - baseline
+            # Systems on which a plain rule is still better are drawn more often.
+            behind = log_jets(average, systems) - best_rule
+            say = (say + np.interp(behind, [-0.015, 0.015], [1, 5])) / 2
+            gains = np.expm1(log_jets(average, held_out) - baseline)
             print(
-                f"step {step}, {process_time():.0f} s: {np.expm1(gain):+.2%} on late_bind",
+                f"step {step}, {process_time():.0f} s: {gains.mean():+.2%} on late_bind, "
+                f"worse on {np.mean(gains > 0):.0%}, by {gains.max():.1%} at most",
                 flush=True,
             )
             recipe = {"stages": STAGES, "pairs": PAIRS}
-            about = WeightsMetadata(
-                scheduler="", shape={}, recipe=recipe, trained_on=f"{SYSTEMS} random systems"
-            )
-            NetworkSpace(average).write(average, out, about)
+            about = WeightsMetadata(scheduler="", shape={}, recipe=recipe, trained_on=UNTRAINED)
+            NetworkSpace(average, f"{SYSTEMS} random systems").write(average, out, about)
     return average
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from soc_sim.model.graph import Graph
+from soc_sim.results.metrics import UNTRAINED
 from soc_sim.schedulers.reporting import Reporting, without_priorities
 from soc_sim.schedulers.search_space import Stage
 from soc_sim.schedulers.weights import WeightsMetadata, damaged, read_arrays, write_arrays
@@ -24,9 +25,9 @@ SHAPES = {
     "order_base": (7,),
     "order_gates": (4, 8),
     "order_units": (4, 7),
-    "score_base": (14,),
-    "score_gates": (6, 10),
-    "score_units": (6, 14),
+    "score_base": (16,),
+    "score_gates": (6, 12),
+    "score_units": (6, 16),
     "spare_time": (1,),
 }
 _PRICING_ROUNDS = 30
@@ -78,26 +79,37 @@ class LearnedBind(Rule, Reporting):
 
         time, ahead, finish = pe.time, pe.path, pe.finish - task.now
         late, idling = max(finish + ahead - path, 0.0), pe.start - pe.free
-        waiting, fetching = pe.start - pe.inputs_at, pe.inputs_at - task.now
-        priced, wanted = time * pe.price, time * pe.wanted
-        queued = task.least_time if pe.free > task.now else 0.0
-        parted, off_plan, onward = pe.parted, pe.off_plan, pe.onward
-        idle_price = idling * pe.price
+        waiting = pe.start - pe.inputs_at
+        load = pe.given / (max(task.now, pe.given) + 10 * unit)
+        stuck = waiting / (waiting + unit)
 
-        w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13, w14 = self._score_base
-        score = finish + w1 * time + w2 * ahead + w3 * late + w4 * idling + w5 * waiting
-        score += w6 * fetching + w7 * priced + w8 * wanted + w9 * queued + w10 * parted
-        score += w11 * off_plan + w12 * onward + w13 * idle_price + w14 * min(waiting, unit)
-        for gates, weights in zip(self._score_gates, self._score_units):  # noqa: B905
-            g0, g1, g2, g3, g4, g5, g6, g7, g8, g9 = gates
-            gate = g0 + g1 * busy + g2 * crowd + g3 * wide + g4 * loose + g5 * done
-            gate += g6 * chatty + g7 * varied + g8 * size + g9 * forks
-            if gate > 0:
-                w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13, w14 = weights
-                times = w1 * time + w2 * ahead + w3 * late + w4 * idling + w5 * waiting
-                times += w6 * fetching + w7 * priced + w8 * wanted + w9 * queued + w10 * parted
-                times += w11 * off_plan + w12 * onward + w13 * idle_price
-                score += gate * (times + w14 * min(waiting, unit))
+        ratios = busy, crowd, wide, loose, done, chatty, varied, size, forks, load, stuck
+        times = (
+            time,
+            ahead,
+            late,
+            idling,
+            waiting,
+            pe.inputs_at - task.now,
+            time * pe.price,
+            time * pe.wanted,
+            task.least_time if pe.free > task.now else 0.0,
+            pe.parted,
+            pe.off_plan,
+            pe.onward,
+            idling * pe.price,
+            min(waiting, unit),
+            time * load,
+            idling * load,
+        )
+        # Compiled, a loop over the units would take twice as long.
+        score = finish + _weighted(self._score_base, times)
+        score += _unit(self._score_gates[0], ratios, self._score_units[0], times)
+        score += _unit(self._score_gates[1], ratios, self._score_units[1], times)
+        score += _unit(self._score_gates[2], ratios, self._score_units[2], times)
+        score += _unit(self._score_gates[3], ratios, self._score_units[3], times)
+        score += _unit(self._score_gates[4], ratios, self._score_units[4], times)
+        score += _unit(self._score_gates[5], ratios, self._score_units[5], times)
         return score
 
     def tables(self, graph: Graph, pe_types: Sequence[str]) -> Mapping[str, np.ndarray]:
@@ -119,7 +131,8 @@ class LearnedBind(Rule, Reporting):
 
     @classmethod
     def search_space(cls, scenarios: Sequence[Any], given: Collection[str]) -> "NetworkSpace":
-        return NetworkSpace(cls().vector)
+        bundled = cls()
+        return NetworkSpace(bundled.vector, bundled._trained_on)
 
     def idle_preemption(self, scenario: Any) -> str:
         return without_priorities(scenario) if self.preempt else ""
@@ -128,14 +141,28 @@ class LearnedBind(Rule, Reporting):
         return {"trained_on": self._trained_on}
 
 
+def _weighted(w: Sequence[float], x: Sequence[float]) -> float:
+    total = w[0] * x[0] + w[1] * x[1] + w[2] * x[2] + w[3] * x[3] + w[4] * x[4] + w[5] * x[5]
+    total += w[6] * x[6] + w[7] * x[7] + w[8] * x[8] + w[9] * x[9] + w[10] * x[10]
+    return total + (w[11] * x[11] + w[12] * x[12] + w[13] * x[13] + w[14] * x[14] + w[15] * x[15])
+
+
+def _unit(g: Sequence[float], r: Sequence[float], w: Sequence[float], x: Sequence[float]) -> float:
+    """The weighted times, scaled by a gate that reads the ratios."""
+    gate = g[0] + g[1] * r[0] + g[2] * r[1] + g[3] * r[2] + g[4] * r[3] + g[5] * r[4]
+    gate = gate + g[6] * r[5] + g[7] * r[6] + g[8] * r[7] + g[9] * r[8]
+    gate += g[10] * r[9] + g[11] * r[10]
+    return gate * _weighted(w, x) if gate > 0 else 0.0
+
+
 class NetworkSpace:
     """For the tuner, which starts from the bundled weights."""
 
     bounds = None
     usual_iterations, usual_population = 150, 24
 
-    def __init__(self, start: np.ndarray) -> None:
-        self.start = start
+    def __init__(self, start: np.ndarray, trained_on: str) -> None:
+        self.start, self._trained_on = start, trained_on
 
     def stages(self, iterations: int) -> list[Stage]:
         return [Stage(len(self.start), 0.1, iterations, independent=True)]
@@ -149,7 +176,8 @@ class NetworkSpace:
         return f"{len(point)} weights"
 
     def write(self, point: np.ndarray, path: Path, metadata: WeightsMetadata) -> None:
-        metadata.scheduler = "learned_bind"
+        further = "" if metadata.trained_on == UNTRAINED else f", then {metadata.trained_on}"
+        metadata.scheduler, metadata.trained_on = "learned_bind", self._trained_on + further
         write_arrays(path, _split(point), metadata)
 
 

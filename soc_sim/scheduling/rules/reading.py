@@ -123,6 +123,12 @@ class Reading:
         return order | ({} if self.score_is_finish else {"score": self.score})
 
     @property
+    def unknown_here(self) -> str:
+        """What its source reads that only late binding knows, if it does not bind late."""
+        read = (n for n in facts.WHEN_BINDING_LATE if n in self.order.reads | self.score.reads)
+        return "" if self.binds_late else next((f"{name!r} {_ONLY_LATE}" for name in read), "")
+
+    @property
     def plain_obstacle(self) -> str:
         """Where and why it cannot be compiled, as far as its source shows."""
         for code in (self.order, self.score):

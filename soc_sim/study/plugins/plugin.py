@@ -151,6 +151,8 @@ class Plugin:
         if not self.code.is_bundled or self.training:
             return
         try:
+            if self.rule and (misread := reading_of(self.rule).unknown_here):
+                raise InputError(f"{self.label!r} cannot run with these options: {misread}")
             if isinstance(self._sample, Reporting):
                 self._sample.check_fit(scenario)
         except InputError as error:

@@ -57,7 +57,12 @@ def test_it_is_trained_further_on_a_users_chip(tmp_path):
     experiment = {"platform": "classic_soc", "workload": workload, "schedulers": entries}
     summary = soc_sim.run(experiment | {"engine": "compiled", "trace": False}, workers=1).summary
     assert np.diff(summary["mean_jet"]) < 0
-    assert summary["trained_on"].str[:10].tolist() == ["600 random", "classic on"]
+    assert summary["trained_on"][1].startswith("600 random systems, then classic on")
+
+
+def test_no_further_training_leaves_the_bundled_weights_and_says_so():
+    entry = {"name": "learned_bind", "train": {"iterations": 0}}
+    assert simulate("classic_soc", "classic", entry).summary["trained_on"] == "600 random systems"
 
 
 def test_another_schedulers_weights_are_refused():
@@ -70,3 +75,9 @@ def test_it_needs_no_torch():
     run = "soc_sim.simulate('classic_soc', 'classic', 'learned_bind')"
     code = f"import sys, soc_sim; {run}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("name", ["late_bind", "learned_bind"])
+def test_it_must_bind_late(name):
+    with pytest.raises(InputError, match="cannot run with these options: 'job_path' is known only"):
+        simulate("classic_soc", "classic", {"name": name, "when": "ready"})
