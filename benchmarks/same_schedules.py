@@ -129,6 +129,8 @@ def outcome(number: int) -> dict[str, Any]:
     except (soc_sim.InputError, soc_sim.SchedulerError) as error:
         return {"error": str(error)}
     texts = {name: repr(value) for name, value in run.summary.items() if "seconds" not in name}
+    # The release had no such column.
+    texts.pop("training_warning", None)
     # The release missed a swamped link, and gave a gap where it had no proof. See "Upgrading".
     if not isnan(run.summary["link_utilisation"]):
         del texts["overloaded"], texts["overload"]

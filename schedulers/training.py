@@ -112,5 +112,12 @@ def progress_at(kept: CurveRow, curve: list[CurveRow]) -> CurveRow:
     return {**reached, "untrained": curve[0]["validation"]}
 
 
+def gained_nothing(progress: Mapping[str, Any], sign: float = 1) -> bool:
+    """Of `progress_at`. The sign is that of the metric."""
+    if not progress.get("iteration") or "untrained" not in progress:
+        return False
+    return bool(sign * progress["validation"] >= sign * progress["untrained"])
+
+
 def write_curve(logs: Path, curve: list[CurveRow]) -> None:
     write_atomically(logs / CURVE, pd.DataFrame(curve).to_csv(index=False).encode())

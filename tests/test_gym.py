@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from soc_sim import simulate
+from soc_sim import InputWarning, simulate
 from soc_sim.gym import AgentScheduler, SchedulingEnv
 from soc_sim.schedulers.learned.layers import one_thread
 from tests.builders import poisson
@@ -164,3 +164,16 @@ def test_the_default_room_holds_the_largest_drawn_graph(seed):
     shown = [env.reset(seed=number)[0]["mask"].any(1).sum() for number in range(40)]
     assert env.max_tasks == 40
     assert len(set(shown)) > 3
+
+
+PERIODIC = {
+    "apps": [{"app": "wifi_tx", "period": 100}, {"app": "range_detection", "period": 70}],
+    "duration": 600,
+}
+
+
+def test_an_expert_that_would_fill_gaps_in_queues_warns_and_plans_without_them():
+    env = SchedulingEnv("ds3_soc", PERIODIC, action="task_and_pe")
+    with pytest.warns(InputWarning, match="heft would move or overtake"):
+        jet, _ = play(env, lambda _: env.expert("heft"))
+    assert jet == pytest.approx(simulate("ds3_soc", PERIODIC, "heft").summary["mean_jet"], 0.02)

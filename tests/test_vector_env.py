@@ -131,3 +131,17 @@ def test_an_agent_that_binds_late_runs_as_a_scheduler():
     run = simulate(CHIP, PAIR, Patient)
     assert run.tasks[["resource", "assigned"]].to_numpy().tolist() == [["fast.0", 0], ["fast.0", 1]]
     assert simulate("ds3_soc", radio_mix(10), Patient).check() == []
+
+
+def test_arrivals_that_bring_no_job_are_drawn_again():
+    rare = {
+        "apps": ["classic"],
+        "arrivals": {"process": "poisson", "mean_gap": 300},
+        "duration": 100,
+    }
+    assert follow(("classic_soc", rare), "flat", "pe", 60) > 4
+
+
+def test_a_numpy_number_serves_as_a_seed():
+    envs = make_vec("ds3_soc", radio_mix(2, 40))
+    assert np.array_equal(envs.reset(seed=np.int64(3))[0], envs.reset(seed=3)[0])

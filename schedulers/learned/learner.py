@@ -21,6 +21,7 @@ from soc_sim.schedulers.training import (
     Recipe,
     Trainable,
     Training,
+    gained_nothing,
     progress_at,
     write_curve,
 )
@@ -150,7 +151,10 @@ class Learner(Trainable):
         return metadata
 
     def run_summary(self, as_planned: bool) -> dict[str, Any]:
-        return {"trained_on": self.metadata.trained_on}
+        summary = {"trained_on": self.metadata.trained_on}
+        if gained_nothing(self.metadata.progress):
+            summary["training_warning"] = "its training validated no better than no training"
+        return summary
 
 
 def _step(trainer: Trainer, recipe: Recipe, previous: CurveRow) -> CurveRow:

@@ -62,7 +62,7 @@ class Scene(Protocol):
 class ViewScene:
     def __init__(self, view: View, action: str) -> None:
         self.view, self._action = view, action
-        self._late = Waiting(view) if action == "late" else None
+        self.late = Waiting(view) if action == "late" else None
         self._placements: dict[Task, Placement] = {}
 
     @property
@@ -80,7 +80,7 @@ class ViewScene:
     def has_choice(self) -> bool:
         if self._action == "task_and_pe":
             return any(unassigned_tasks(self.view))
-        return bool(self._late.open_tasks() if self._late else self.view.ready)
+        return bool(self.late.open_tasks() if self.late else self.view.ready)
 
     def age(self, job: Job) -> float:
         return ticks_since_admission(job, self.view)
@@ -112,7 +112,7 @@ class ViewScene:
         }
 
     def graph(self) -> Encoded:
-        late = self._late
+        late = self.late
         return GraphEncoder().encode(self.view, late.open_tasks() if late else None, late)
 
     def describe_ready(self, with_outlooks: bool) -> tuple[bytes, np.ndarray, np.ndarray]:
@@ -126,7 +126,7 @@ class ViewScene:
 
     def choose(self, task: Task, pe: int) -> Sequence[Action]:
         resource = self.view.resources[pe]
-        return self._late.choose(task, resource) if self._late else [Assign(task, resource)]
+        return self.late.choose(task, resource) if self.late else [Assign(task, resource)]
 
     def map(self, task: Task) -> Sequence[Action]:
         placement = self._placements.get(task) or self._placement(task)

@@ -16,7 +16,7 @@ from soc_sim.model.batch import Batch, batch_bound
 from soc_sim.model.batch_timer import BatchProblem, batch_cost, count_in, first_sharers
 from soc_sim.model.fields import Positive
 from soc_sim.model.scenario import Scenario
-from soc_sim.schedulers.planning import admitted_jobs, complete_greedily, joined_midway, under_load
+from soc_sim.schedulers.planning import admitted_jobs, complete_greedily, joined_midway
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.schedulers.search.anneal.batch import best_assignment, default_moves
 from soc_sim.schedulers.search.anneal.kernel import Search
@@ -89,7 +89,7 @@ class Optimal(Reporting):
     def _solve(self, job: Job, view: View) -> Iterator[Assign]:
         if job.graph.batch:
             clusters, value, bound = _solve_batch(
-                under_load(job.graph.batch, view), self._limit, view.rng
+                job.graph.batch.under_load(view), self._limit, view.rng
             )
             for task, cluster in zip(job.tasks, clusters, strict=True):
                 yield Assign(task, view.resources[cluster])

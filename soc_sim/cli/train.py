@@ -14,7 +14,7 @@ from soc_sim.formats.tree import Place, PlacedDict
 from soc_sim.results.metrics import describe
 from soc_sim.results.wording import number
 from soc_sim.schedulers.catalogue import BUNDLED
-from soc_sim.schedulers.training import CURVE, CurveRow
+from soc_sim.schedulers.training import CURVE, CurveRow, gained_nothing
 from soc_sim.study.plugins.loader import PluginLoader, installed_schedulers
 from soc_sim.study.plugins.training import Trainings
 from soc_sim.study.study import load_experiment
@@ -75,8 +75,7 @@ def train_scheduler(source: str, name: str, out: Path, settings: list[str]) -> i
     print(f"Wrote {out}: {kept_score}.")
     if "values" in best:
         print(f"Tuned {name}: {{{best['values']}}}")
-    sign = metric.sign
-    if best["iteration"] and sign * best["validation"] >= sign * best["untrained"]:
+    if gained_nothing(best, metric.sign):
         problem = f"that is no better than the untrained {score(best['untrained'])}"
         print(f"warning: {problem}; train for more iterations", file=sys.stderr)
     print(f"The learning curve and logs are in {logs}")

@@ -25,7 +25,7 @@ from soc_sim.comparison.runs import (
 )
 from soc_sim.comparison.settings import short_names
 from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK, Pool, method
-from soc_sim.errors import some
+from soc_sim.errors import counted, some
 from soc_sim.results.metrics import (
     LATENCY_PART_METRICS,
     POWER_WAIT,
@@ -119,6 +119,12 @@ def comparison_table(
         notes.append("Times in seconds come from two engines; 'engine: simpy' makes them alike.")
     if "trained_on" in summary:
         notes += _training_notes(summary[summary["trained_on"] != ""])
+    if "training_warning" in summary:
+        warned = summary[summary["training_warning"] != ""].groupby("scheduler", sort=False)
+        notes += [
+            f"{label}: in {counted(len(runs), 'run')}, {runs['training_warning'].iloc[0]}."
+            for label, runs in warned
+        ]
     if "verdict" in summary:
         notes += _verdicts(summary[summary["verdict"] != ""])
     if not any(row[-1] for row in rows):

@@ -12,13 +12,12 @@ from soc_sim.errors import InputError, SchedulerError, unknown
 from soc_sim.schedulers.learned.observation import (
     LARGEST,
     GraphEncoder,
-    Waiting,
     graph_features,
-    may_assign,
     ticks_since_admission,
     time_scale,
 )
-from soc_sim.scheduling.interface import Assign, Event, Task, TaskFinished, TaskReady, View
+from soc_sim.schedulers.learned.scene import ViewScene
+from soc_sim.scheduling.interface import Action, Event, Task, TaskFinished, TaskReady, View
 
 _TASK_INPUTS = 6
 _PE_INPUTS = 5
@@ -44,21 +43,18 @@ class Mode:
         self.is_plain = observation == "flat" and not self.picks_task
         self.is_graph = observation == "graph"
         self._graph = GraphEncoder(max_tasks, max_edges)
-        self._late: Waiting | None = None
+        self._action = action
 
     def begin_instant(self, view: View) -> None:
-        self._late = Waiting(view) if self.is_late else None
+        self._scene = ViewScene(view, self._action)
 
-    def has_choice(self, view: View) -> bool:
-        if self.is_late:
-            return bool(self._late and self._late.open_tasks())
-        if self.picks_task:
-            return any(may_assign(task) for job in view.jobs for task in job.tasks)
-        return bool(view.ready)
+    def has_choice(self) -> bool:
+        return self._scene.has_choice()
 
-    def decision(self, view: View) -> Decision:
+    def decision(self) -> Decision:
         """With nothing to assign, the observation is empty and the mask allows everything."""
-        pes, late = len(view.resources), self._late
+        view, late = self._scene.view, self._scene.late
+        pes = len(view.resources)
         first = [] if self.picks_task else list(view.ready[:1])
         if self.is_plain and not first:
             empty = np.zeros(_TASK_INPUTS + pes * _PE_INPUTS, np.float32)
@@ -91,12 +87,11 @@ class Mode:
             return None, None
         return decision.tasks[row], view.resources[pe]
 
-    def carry_out(self, task: Any, pe: Any) -> list[Assign]:
-        if not self._late:
-            return [Assign(task, pe)]
+    def carry_out(self, task: Any, pe: Any) -> Sequence[Action]:
         if task:
-            return self._late.choose(task, pe)
-        self._late.let_all_wait()
+            return self._scene.choose(task, pe.index)
+        assert self._scene.late
+        self._scene.late.let_all_wait()
         return []
 
     def _task_and_pes(self, task: Task, view: View) -> np.ndarray:
@@ -162,10 +157,10 @@ class AgentScheduler(ABC):
         observation, action = (word if isinstance(word, str) else usual for word, usual in words)
         return Mode(observation, action, self.max_tasks, self.max_edges)
 
-    def decide(self, events: Sequence[Event], view: View) -> Iterator[Assign]:
+    def decide(self, events: Sequence[Event], view: View) -> Iterator[Action]:
         self._mode.begin_instant(view)
-        while self._mode.has_choice(view):
-            decision = self._mode.decision(view)
+        while self._mode.has_choice():
+            decision = self._mode.decision()
             action = int(self.act(decision.observation, decision.mask))
             picks_task = self._mode.picks_task
             if not 0 <= action < len(decision.mask) or (picks_task and not decision.mask[action]):

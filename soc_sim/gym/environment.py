@@ -1,6 +1,7 @@
 """A Gymnasium environment over the engine."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from soc_sim.api import FileOrMapping, bundled_scheduler, scenario_of
 from soc_sim.engines.processes.simulation import Simulation
-from soc_sim.errors import InputError
+from soc_sim.errors import InputError, InputWarning
 from soc_sim.gym.agent import Mode
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.scenario import Scenario
@@ -29,6 +30,7 @@ from soc_sim.scheduling.interface import (
 # Room for this many jobs is kept in an observation, where the workload does not allow fewer.
 _MOST_JOBS_SHOWN = 8
 _GRAPHS_SAMPLED = 8
+_MOST_EMPTY_EPISODES = 1_000
 
 
 class Transition(NamedTuple):
@@ -68,24 +70,22 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         usual_tasks, usual_edges = _room_needed(scenario)
         self.max_tasks, self.max_edges = max_tasks or usual_tasks, max_edges or usual_edges
         self._words = observation, action
-        self._mode = Mode(observation, action, self.max_tasks, self.max_edges)
-        if self._mode.is_late and not scenario.exclusive:
-            raise InputError("action='late' is not for clusters, which are never full")
-        if self._mode.is_plain and not scenario.exclusive:
-            raise InputError("on clusters, give SchedulingEnv observation='graph'")
-        self._decision = self._mode.decision(Simulation(scenario.for_seed(0)).view)
+        self._make_mode()
         self.action_space = gymnasium.spaces.Discrete(len(self._decision.mask))
         self.observation_space = self._mode.space_of(self._decision.observation)
         self._history: list[int] = []
         """The episode's seed and actions, from which a pickled copy is played again."""
-        self._over = True
+        self._over, self._has_warned = True, False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Whatever the seed, the episode's arrivals are none that an experiment can ask for."""
         super().reset(seed=seed)
-        self._begin(training_seed(self.np_random))
+        for seed in episode_seeds(self.np_random):
+            self._begin(seed)
+            if not self._over:
+                break
         return self._decision.observation, {}
 
     def step(self, action: np.int64) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -116,6 +116,11 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         is_open = decision.mask.reshape(-1, len(view.resources)).max(1)
         rows = {task: row for row, task in enumerate(decision.tasks) if is_open[row]}
         task, pe = self._experts[key].choice(view, rows)
+        if self._experts[key].has_overtaken and not self._has_warned:
+            self._has_warned = True
+            problem = f"{name} would move or overtake tasks that are queued, which no action can do"
+            fix = "for its own figures, use soc_sim.simulate"
+            warnings.warn(f"{problem}, so the expert may do worse; {fix}", InputWarning, 2)
         return rows[task] * len(view.resources) + pe
 
     def render(self) -> Any:
@@ -134,12 +139,20 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._mode = Mode(*self._words, self.max_tasks, self.max_edges)
-        self._decision = self._mode.decision(Simulation(self._scenario.for_seed(0)).view)
+        self._make_mode()
         if history := self._history:
             self._begin(history[0])
         for action in history[1:]:
             self._take(action)
+
+    def _make_mode(self) -> None:
+        self._mode = Mode(*self._words, self.max_tasks, self.max_edges)
+        if self._mode.is_late and not self._scenario.exclusive:
+            raise InputError("action='late' is not for clusters, which are never full")
+        if self._mode.is_plain and not self._scenario.exclusive:
+            raise InputError("on clusters, give SchedulingEnv observation='graph'")
+        self._mode.begin_instant(Simulation(self._scenario.for_seed(0)).view)
+        self._decision = self._mode.decision()
 
     def _begin(self, seed: int) -> None:
         wakes_on: list[type] = [JobAdmitted, JobFinished, TaskReady]
@@ -169,7 +182,7 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         """Runs to the next decision or to the end. Returns the job-time that passed."""
         view, spent, finished = self._simulation.view, 0.0, []
         self._over = False
-        while not self._over and not self._mode.has_choice(view):
+        while not self._over and not self._mode.has_choice():
             before, live = view.now, len(view.jobs)
             events = self._simulation.advance()
             self._over = not events
@@ -178,8 +191,15 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
             ended = [event for event in events if isinstance(event, JobFinished)]
             self._jets += [view.now - event.job.admitted for event in ended]
             finished += ended
-        self._decision = self._mode.decision(view)
+        self._decision = self._mode.decision()
         return spent, finished
+
+
+def episode_seeds(rng: np.random.Generator) -> Iterator[int]:
+    """To try until one brings a job, since an episode needs a step."""
+    for _ in range(_MOST_EMPTY_EPISODES):
+        yield training_seed(rng)
+    raise InputError("no job arrives within the workload's 'duration'; make that longer")
 
 
 def _room_needed(scenario: Scenario) -> tuple[int, int]:

@@ -17,10 +17,9 @@ from soc_sim.engines.compiled.agents import observing
 from soc_sim.engines.compiled.agents.stepping import Choices, SteppedRun
 from soc_sim.engines.compiled.loop import Need
 from soc_sim.errors import InputError, InputWarning
-from soc_sim.gym.environment import SchedulingEnv
+from soc_sim.gym.environment import SchedulingEnv, episode_seeds
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.schedulers.learned.observation import empty_arrays
-from soc_sim.schedulers.training import training_seed
 
 
 def vector_env(num_envs: int, **arguments: Any) -> VectorEnv[Any, Any, Any]:
@@ -73,7 +72,7 @@ class CompiledEnvs(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
         """With one `seed`, the environments get that and the next numbers."""
-        seeds = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
+        seeds = range(seed, seed + self.num_envs) if isinstance(seed, int | np.integer) else seed
         if seeds is not None and len(seeds) != self.num_envs:
             raise ValueError(f"give one seed, or one for each of the {self.num_envs} environments")
         chosen = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
@@ -111,8 +110,11 @@ class CompiledEnvs(VectorEnv[Any, Any, Any]):
         return self._masks.copy()
 
     def _begin(self, number: int) -> None:
-        scenario = self._scenario.for_seed(seed := training_seed(self._rngs[number]))
-        self._runs[number] = run = SteppedRun(scenario, seed, self._choices)
+        for seed in episode_seeds(self._rngs[number]):
+            scenario = self._scenario.for_seed(seed)
+            self._runs[number] = run = SteppedRun(scenario, seed, self._choices)
+            if run.brings_jobs:
+                break
         self._addresses[number], self._needs[number] = run.parked.address, Need.AGENT
         self._ticks[number] = scenario.timebase.tick
 

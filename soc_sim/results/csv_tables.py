@@ -38,6 +38,7 @@ TEXT_COLUMNS = (
     "task",
     "time_unit",
     "trained_on",
+    "training_warning",
     "type",
     "verdict",
 )

@@ -309,7 +309,8 @@ _OF_RUN = (
     Metric("speedup", _speedup, "speedup", sign=-1),
     Metric("efficiency", _efficiency, "efficiency", sign=-1),
     Metric("cost_evaluations", title="cost evaluations"),
-    *map(Metric, ("engine", "proved", "optimality_gap", "verdict", "trained_on", "tuned_values")),
+    *map(Metric, ("engine", "proved", "optimality_gap", "verdict")),
+    *map(Metric, ("trained_on", "training_warning", "tuned_values")),
 )
 
 _REGISTER = MappingProxyType(

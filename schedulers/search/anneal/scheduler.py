@@ -20,7 +20,6 @@ from soc_sim.schedulers.planning import (
     finish_tick,
     joined_midway,
     requeue,
-    under_load,
 )
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.schedulers.search.anneal.batch import (
@@ -118,5 +117,5 @@ class Anneal(Reporting):
     def _on_clusters(self, job: Job, batch: Batch, view: View) -> Iterator[Assign]:
         moves = default_moves(batch) if self._moves is None else self._moves
         self._evaluations.append(moves)
-        clusters = best_assignment(under_load(batch, view), moves, view.rng).tolist()
+        clusters = best_assignment(batch.under_load(view), moves, view.rng).tolist()
         return map(Assign, job.tasks, [view.resources[cluster] for cluster in clusters])

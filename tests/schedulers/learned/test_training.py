@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from soc_sim import InputError, simulate
 from soc_sim.formats.files import bundled
 from soc_sim.schedulers.learned.learner import BUNDLED_WEIGHTS, read_weights, write_weights
 from soc_sim.schedulers.learned.training.ppo import PolicyTrainer
+from soc_sim.study.stored.findings import tables_of
 from soc_sim.study.study import load_study
 from tests.builders import RADIO_OPTIMA, cpus, poisson
 
@@ -85,7 +87,7 @@ def test_an_experiment_trains_for_each_point_and_caches(cli, monkeypatch):
     experiment = {**ONE_STREAM, "workload": workload, "schedulers": schedulers}
     experiment["sweep"] = {"workload.capacity": [1, 2]}
     first = soc_sim.run(experiment, "out", workers=1).summary
-    assert [text.split("capacity ")[1] for text in first.trained_on[:2]] == [
+    assert [re.search("capacity (.*PEs)", text)[1] for text in first.trained_on[:2]] == [
         "1 (pause); 3 PEs",
         "1 (pause), 2 (pause); 3 PEs",
     ]
@@ -219,10 +221,22 @@ def test_training_across_a_sweep_leaves_out_its_infeasible_points():
     with pytest.warns(soc_sim.InputWarning, match="infeasible"):
         summary = soc_sim.run(experiment).summary
     assert list(summary["status"]) == ["infeasible", "ok", "ok"]
-    assert summary["trained_on"][1].endswith("2, 3 PEs")
+    assert "; 2, 3 PEs" in summary["trained_on"][1]
 
 
 def test_a_policy_that_never_had_a_choice_was_trained_on_nothing():
     one_task = {"tasks": {"only": {"time": 1}}}
     summary = simulate(cpus(), one_task, {"name": "masa", "train": BRIEF}).summary
     assert summary["trained_on"] == "nothing"
+
+
+def test_a_training_that_gained_nothing_says_so():
+    entry = {"name": "masa", "train": {**BRIEF, "learning_rate": 1e-12}}
+    experiment = {
+        "platform": "classic_soc",
+        "workload": {"apps": ["classic"]},
+        "schedulers": [entry, "masa"],
+    }
+    entry["label"] = "idle"
+    notes = tables_of(soc_sim.run(experiment, workers=1))[0].notes
+    assert notes[-1] == "idle: in 1 run, its training validated no better than no training."

@@ -112,6 +112,7 @@ class SteppedRun:
             due = run.feed.jobs["due"]
             run.live.run["lag"] = -(start := due[min(head_start, len(due) - 1)])
             due.clip(start, out=due)
+        self.brings_jobs = bool((run.feed.jobs["due"][:1] < run.live.run["duration"]).any())
         self._writer = RecordWriter(scenario, run.live, most=1)
         self.agent = np.zeros(1, AGENT)
         self.agent["choices"], self.agent["has_copies"] = choices, has_copies
