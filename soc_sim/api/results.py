@@ -16,7 +16,6 @@ from soc_sim.study.stored.folder import (
     ResultsFolder,
     RunTables,
     finished_runs,
-    first_runs,
     shown_metrics,
 )
 
@@ -80,7 +79,7 @@ class Results(ResultsFolder):
         colour_by: Literal["auto", "job", "app"] = "auto",
         size: tuple[float, float] | None = None,
     ) -> Figure:
-        """The runs' timelines, one above the other; by default, every scheduler's first.
+        """The runs' timelines, one above the other; by default, up to three that tell most.
 
         `chain` shows the worst instance of `NAME.max_age`, which is also just `NAME`, or of
         `NAME.max_reaction`. The default is then the run in which that figure is worst, and a
@@ -88,13 +87,16 @@ class Results(ResultsFolder):
         """
         from soc_sim.plots.style import saved
         from soc_sim.plots.timeline.figure import timeline
+        from soc_sim.plots.timeline.opening import telling_runs
         from soc_sim.plots.timeline.schedule import schedule_of
         from soc_sim.plots.timeline.walk import ChainFigure, worst_schedules
 
         names = [runs] if isinstance(runs, str) else runs
         if chain is None:
             worst = None
-            schedules = [schedule_of(self.run_tables(name)) for name in names or first_runs(self)]
+            schedules = [schedule_of(self.run_tables(name)) for name in names] or [
+                each.titled(schedule_of(self.run_tables(each.run))) for each in telling_runs(self)
+            ]
         else:
             worst = ChainFigure.named(chain, finished_runs(self).columns)
             schedules = worst_schedules(self, worst, names)

@@ -124,7 +124,7 @@ def plot(
     folder: Folder,
     runs: Annotated[
         list[str] | None,
-        Option("--run", metavar="RUN", help="A run's id or a scheduler. Default: each scheduler."),
+        Option("--run", metavar="RUN", help="A run's id or a scheduler. Default: a few."),
     ] = None,
     window: Annotated[
         tuple[float, float] | None, Option(metavar="A B", help="The time span to show.")

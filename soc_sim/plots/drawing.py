@@ -23,6 +23,7 @@ from soc_sim.plots.charts.study_runs import StudyRuns
 from soc_sim.plots.figures import NothingToDraw, figure_names
 from soc_sim.plots.style import Size
 from soc_sim.plots.timeline.figure import timeline
+from soc_sim.plots.timeline.opening import TellingRun, opening, telling_runs
 from soc_sim.plots.timeline.schedule import PIECES_PER_TASK, Window, is_traced, opening_of
 from soc_sim.results.metrics import APP_METRICS, METRICS, app_and_metric
 from soc_sim.study.stored.choices import (
@@ -33,7 +34,7 @@ from soc_sim.study.stored.choices import (
     pool_over,
     without_repeats,
 )
-from soc_sim.study.stored.folder import ResultsFolder, first_runs, is_scattered, shown_metrics
+from soc_sim.study.stored.folder import ResultsFolder, is_scattered, shown_metrics
 
 _QUICK_TASKS = 20_000
 
@@ -124,9 +125,9 @@ def is_against_time(name: str) -> bool:
 
 def usual_figures(results: ResultsFolder) -> Iterator[tuple[str, Figure]]:
     """Those that a study leaves in its folder, by their paths there."""
-    first = first_runs(results)
-    if all(is_traced(results, run) for run in first):
-        yield "timeline.png", _opening_timeline(results, first)
+    telling = telling_runs(results)
+    if all(is_traced(results, each.run) for each in telling):
+        yield "timeline.png", _opening_timeline(results, telling)
     measured = StudyRuns.of(results).metrics
     metrics = [name for name in shown_metrics(results) if name in measured]
     if is_scattered(results):
@@ -150,10 +151,14 @@ def _drawer(name: str) -> Callable[..., Figure]:
     return drawer
 
 
-def _opening_timeline(results: ResultsFolder, runs: Sequence[str]) -> Figure:
-    schedules, whole = zip(*(opening_of(results, run, _QUICK_TASKS) for run in runs), strict=True)
-    limit = f"{_QUICK_TASKS:,} tasks"
-    if any(schedule.pieces is not None for schedule in schedules):
-        limit += f" and {PIECES_PER_TASK * _QUICK_TASKS:,} pieces"
-    cut = f"Drawn from at most the first {limit} of each run"
-    return timeline(schedules, extent="" if all(whole) else cut)
+def _opening_timeline(results: ResultsFolder, runs: Sequence[TellingRun]) -> Figure:
+    """It reads further for throttling or a miss that comes late."""
+    for most in (_QUICK_TASKS, 10 * _QUICK_TASKS):
+        parts, whole = zip(*(opening_of(results, each.run, most) for each in runs), strict=True)
+        if all(whole) or not any(each.has_trouble for each in runs) or opening(parts).is_at_trouble:
+            break
+    limit = f"{most:,} tasks"
+    if any(schedule.pieces is not None for schedule in parts):
+        limit += f" and {PIECES_PER_TASK * most:,} pieces"
+    schedules = [each.titled(part) for each, part in zip(runs, parts, strict=True)]
+    return timeline(schedules, cut="" if all(whole) else f"at most the first {limit} of each run")

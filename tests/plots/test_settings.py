@@ -32,7 +32,9 @@ def results():
 def test_figures_have_words_and_units(results):
     texts = {name: words(figure) for name, figure in usual_figures(results)}
     assert [name for name, text in texts.items() if RAW.search(text)] == []
-    assert "applications: a and b, mean arrival gap: 20 µs, little PEs: 1" in texts["timeline.png"]
+    gap, count = results.designs.query("best")[[GAP, COUNT]].iloc[0]
+    best = f"applications: a and b, mean arrival gap: {gap} µs, little PEs: {count}"
+    assert best in texts["timeline.png"]
     assert "Labels give little PEs, scheduler." in texts["figures/designs.png"]
 
 

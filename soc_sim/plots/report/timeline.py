@@ -5,7 +5,7 @@ import gzip
 import json
 import math
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,14 @@ from soc_sim.plots.style import INK, colours, ink_on, number
 from soc_sim.plots.timeline.bars import LEAD_IN, NECK, STALL, STALL_SHADE
 from soc_sim.plots.timeline.jobs import GREYS, Colouring
 from soc_sim.plots.timeline.links import shown_links
+from soc_sim.plots.timeline.opening import opening
 from soc_sim.plots.timeline.pieces import COSTS
 from soc_sim.plots.timeline.schedule import (
     MHZ,
     Schedule,
     SubLanes,
+    Window,
     latency_parts_of,
-    opening_window,
     run_span,
 )
 from soc_sim.plots.timeline.steps import FAINT, SPAN_LANE
@@ -70,12 +71,12 @@ def packed_timeline(schedule: Schedule, whole: bool) -> str:
     detail_codes, details = pd.factorize(bars["detail"])
     app_codes, app_names = pd.factorize(jobs["app"], sort=True)
     colour_codes, fills = pd.factorize(jobs["colour"])
-    of_app, opening = colouring.of_app or {}, opening_window([schedule])
+    of_app, window = colouring.of_app or {}, opening([schedule]).window
     walks = list(islice(walks_of(schedule), _MOST_WALKS + 1))
     data: dict[str, Any] = {
         "unit": unit_symbol(schedule.time_unit),
         "span": run_span([schedule]),
-        "opening": opening,
+        "opening": window,
         "incompleteFrom": None if whole else schedule.complete_until,
         "exclusive": schedule.kind.exclusive,
         "uploads": schedule.kind.uploads,
@@ -83,7 +84,7 @@ def packed_timeline(schedule: Schedule, whole: bool) -> str:
         "firstLink": len(lanes),
         "names": plotly_labels(names, 60),
         "details": [plotly_text(text, 90) for text in details],
-        "strips": [_packed_strip(strip, opening[1], places) for strip in strips_of(schedule)],
+        "strips": [_packed_strip(strip, window, places) for strip in strips_of(schedule)],
         "stripLook": {"line": INK, "shades": {**THROTTLED, RANGE: RANGE_COLOUR}},
         "rangeName": RANGE,
         "notes": [f"{note}." for note in notes],
@@ -212,14 +213,14 @@ def _decimal_places(lengths: pd.Series) -> int:
     return max(0, 3 - math.floor(math.log10(positive.min()))) if len(positive) else 6
 
 
-def _packed_strip(strip: Strip, split: float, places: int) -> dict[str, Any]:
+def _packed_strip(strip: Strip, opened: Window, places: int) -> dict[str, Any]:
     """Times are rounded to so many decimal `places`."""
-    times, *lines = _envelope(strip.signal, split)
+    times, *lines = _envelope(strip.signal, opened)
     low, mean, high = ([float(f"{value:.5g}") for value in line] for line in lines)
-    throttled = throttled_spans(_envelope(strip.throttled, split))
+    throttled = throttled_spans(_envelope(strip.throttled, opened))
     wanted = None
     if strip.wanted:
-        edges, _, _, demand = _envelope(strip.wanted, split)
+        edges, _, _, demand = _envelope(strip.wanted, opened)
         wanted = {"times": edges.round(places).tolist(), "peak": demand.round(2).tolist()}
     return {
         "wanted": wanted,
@@ -235,7 +236,9 @@ def _packed_strip(strip: Strip, split: float, places: int) -> dict[str, Any]:
     }
 
 
-def _envelope(signal: Signal, split: float) -> Envelope:
-    """The first jobs get as many pieces as all the rest, since the report opens on them."""
-    parts = [signal.envelope(window, _MOST_PIECES) for window in ((0, split), (split, math.inf))]
+def _envelope(signal: Signal, opened: Window) -> Envelope:
+    """The window on which the report opens gets as many pieces as all before it, or after."""
+    edges = np.unique(np.clip([0, *opened, math.inf], signal.edges[0], signal.edges[-1]))
+    windows = list(pairwise(edges.tolist())) or [(0, math.inf)]
+    parts = [signal.envelope(window, _MOST_PIECES) for window in windows]
     return Envelope(*map(np.concatenate, zip(*parts, strict=True)))

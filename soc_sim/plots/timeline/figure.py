@@ -34,13 +34,13 @@ from soc_sim.plots.style import (
 from soc_sim.plots.timeline.bars import draw_bars, draw_chain, draw_transfers, latency_summary
 from soc_sim.plots.timeline.jobs import MARK_ROW, Colouring, Entry, draw_marks, mark_rows
 from soc_sim.plots.timeline.lanes import Panel, draw_lanes, lay_out
+from soc_sim.plots.timeline.opening import opening
 from soc_sim.plots.timeline.schedule import (
     Schedule,
     Window,
     checked_window,
     in_window,
     job_window,
-    opening_window,
     run_span,
     shared_unit,
 )
@@ -100,17 +100,17 @@ def timeline(
     colour_by: Literal["auto", "job", "app"] = "auto",
     job: int | None = None,
     chain: ChainFigure | None = None,
-    extent: str = "",
+    cut: str = "",
     size: Size | None = None,
 ) -> Figure:
     """A panel for each schedule, with a lane for each PE, cluster and shared link.
 
     A chip whose frequency, power, temperature or memory was traced gets strips below its lanes.
-    `window` is the time to show; by default `opening_window`, or the life of `job`.
+    `window` is the time to show; by default their `opening`, or the life of `job`.
     `colour_by="auto"` colours by job if there is one application, else by application.
     `job` greys all other jobs and traces the chain of tasks that decided that job's finish.
     `chain` does the like for each schedule's worst instance of it, each in a window of its own.
-    `extent` replaces the note on which part of the run this is, for schedules that were cut short.
+    `cut` says how the schedules were cut short, in place of when the run ends.
     With a `size`, the lanes and strips take the room that is left, and text keeps its own size.
     """
     span = run_span(schedules)
@@ -118,9 +118,11 @@ def timeline(
     if colour_by not in _COLOUR_BY:
         raise InputError(unknown("colour_by", colour_by, _COLOUR_BY))
     window = None if window is None else checked_window(window)
+    reason = ""
     if chain is None:
         life = None if job is None else job_window(schedules, job)
-        window = window or life or opening_window(schedules)
+        if not (window := window or life):
+            window, reason, _ = opening(schedules)
         colouring = Colouring.of(schedules, colour_by, job)
         layouts = zip(schedules, lay_out(schedules, [window] * len(schedules), job), strict=True)
         runs = [_Shown(schedule, layout, window, colouring) for schedule, layout in layouts]
@@ -129,7 +131,7 @@ def timeline(
         runs, pin_later = _around_walks(schedules, chain, window), False
     else:
         raise InputError("a timeline follows either a job or a chain; leave one of them out")
-    extent = extent or _extent([run.window for run in runs], span, unit)
+    extent = _extent([run.window for run in runs], span, unit, reason, cut)
     draw = partial(_draw, runs, job, pin_later, extent)
     if size is None:
         return draw(_WIDTH, 1)[0]
@@ -301,14 +303,15 @@ def _write_titles(axes: Axes, schedule: Schedule, finding: str, room: float) -> 
     return _TITLE + rise
 
 
-def _extent(windows: Sequence[Window], span: Window, unit: str) -> str:
+def _extent(windows: Sequence[Window], span: Window, unit: str, reason: str, cut: str) -> str:
     window, *others = set(windows)
     if others:
         return "Each run at its own worst time, on one scale"
-    if window[0] <= span[0] and window[1] >= span[1]:
+    if window[0] <= span[0] and window[1] >= span[1] and not cut:
         return "The whole run"
     start, end, last = map(_precise, (*window, span[1]))
-    return f"{start} to {end} {unit} of a run that ends at {last} {unit}"
+    whole = cut or f"a run that ends at {last} {unit}"
+    return ", ".join(filter(None, [f"{start} to {end} {unit} of {whole}", reason]))
 
 
 def _write_notes(axes: Axes, sampling: str, extent: str, room: float) -> float:

@@ -43,9 +43,6 @@ SPECIAL_PARTS = {
 """The parts of a latency that only some chips have, and the usual part that holds each."""
 _TRANSFERS_PER_TASK = 2
 PIECES_PER_TASK = 2
-# In typical tasks: the widest window in which bars are still visible.
-_WIDEST = 500
-_FEW_TASKS = 100
 
 
 @dataclass(frozen=True)
@@ -204,35 +201,6 @@ def _until(path: Path, end: float) -> pd.DataFrame:
 def head(path: Path, rows: int) -> pd.DataFrame:
     with closing(read_chunks(path, rows=rows)) as reader:
         return next(reader)
-
-
-def opening_window(schedules: Sequence[Schedule]) -> Window:
-    """The whole run if it is small, else as many of the first jobs as leave bars visible."""
-    start, end = run_span(schedules)
-    jobs = pd.concat([schedule.jobs for schedule in schedules])
-    durations = np.concatenate(
-        [(schedule.bars["finish"] - schedule.bars["start"]).to_numpy() for schedule in schedules]
-    )
-    if (durations > 0).any() and max(len(s.bars) for s in schedules) > _FEW_TASKS:
-        typical = float(np.median(durations[durations > 0]))
-        width = typical * schedules[0].kind.tasks_across
-        if end - start > 1.25 * width:
-            return widened(start, _end_of_first_jobs(jobs, start, typical, width))
-    near_deadlines = jobs["deadline"][jobs["deadline"] <= end + (end - start) / 2]
-    return widened(start, max([end, *near_deadlines]))
-
-
-def _end_of_first_jobs(jobs: pd.DataFrame, start: float, typical: float, width: float) -> float:
-    limit = start + width
-    finishes = jobs[jobs["finish"] > start].groupby("job")["finish"]
-    if finishes.ngroups == 0:
-        return limit
-    # The median, so that one poor scheduler does not squeeze the other panels.
-    first_job_done = min(finishes.median().iloc[0], start + _WIDEST * typical)
-    all_done = finishes.max().cummax()
-    end = max([first_job_done, *all_done[all_done <= limit]])
-    still_busy = ((jobs["arrival"] < limit) & (jobs["finish"] > limit)).any()
-    return float(limit if still_busy and end - start < (limit - start) / 2 else end)
 
 
 def run_span(schedules: Sequence[Schedule]) -> Window:

@@ -11,7 +11,8 @@ from matplotlib.colors import to_hex, to_rgb
 from soc_sim.errors import InputError
 from soc_sim.plots.style import colours, ink_on, literal, markers, new_figure, save
 from soc_sim.plots.timeline.figure import timeline
-from soc_sim.plots.timeline.schedule import Schedule, opening_window
+from soc_sim.plots.timeline.opening import opening
+from soc_sim.plots.timeline.schedule import Schedule
 from tests.plots.artists import drawn, lane_at, spans
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -157,9 +158,9 @@ def test_colours_stand_for_jobs_of_one_application_or_else_for_applications():
 
 
 def test_a_long_run_opens_on_its_first_jobs_and_says_so():
-    assert opening_window([stream(20)]) == (0, 195)
+    assert opening([stream(20)]).window == (0, 195)
     assert drawn(timeline([stream(20)]).axes[0], "extent")[0].get_text() == "The whole run"
-    assert opening_window([stream(1000)]) == (0, 595)
+    assert opening([stream(1000)]).window == (0, 595)
     (note,) = drawn(timeline([stream(1000)]).axes[0], "extent")
     assert note.get_text() == "0 to 595 µs of a run that ends at 9,995 µs"
 
