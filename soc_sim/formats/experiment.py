@@ -19,8 +19,9 @@ from soc_sim.formats.references import References, with_mixes_listed, with_suite
 from soc_sim.formats.sweep_labels import lone_label, telling_labels
 from soc_sim.formats.tree import Place, PlacedDict, PlacedList
 from soc_sim.formats.validation import Revalidator, located
+from soc_sim.model.chip.building import TimedApps
 from soc_sim.model.chip.platform import Platform
-from soc_sim.model.chip.scenario import ChipScenario, TimedApps
+from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.chip.workload import Workload
 from soc_sim.model.cloud.platform import Cloud
 from soc_sim.model.cloud.scenario import CloudScenario

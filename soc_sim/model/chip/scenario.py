@@ -1,6 +1,6 @@
 """Applications on PEs, checked against each other."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import starmap
@@ -11,31 +11,23 @@ import numpy as np
 
 from soc_sim.model.arrivals import first_jobs
 from soc_sim.model.chains import WHOLE_JOB, BoundChain, ChainBinder
-from soc_sim.model.chip.affinity import allowed_pes
 from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.binding import (
-    TimesByType,
-    bind,
-    deadline_of,
     has_spread,
     rebind,
-    run_times,
-    with_costs,
 )
 from soc_sim.model.chip.bounds import critical_ticks, load_bound, path_bound
 from soc_sim.model.chip.domain import CAP_TOLERANCE, Domain
-from soc_sim.model.chip.drawing import Drawer, applications_of, drawn_for
-from soc_sim.model.chip.fitting import check_slices, check_time_passes, check_traces, timebase_for
+from soc_sim.model.chip.drawing import Drawer, applications_of
 from soc_sim.model.chip.job_graphs import JobGraphs, alone
 from soc_sim.model.chip.machine import Machine
 from soc_sim.model.chip.mesh import Grid
 from soc_sim.model.chip.platform import Platform
-from soc_sim.model.chip.run_time import Drawn, Draws, Spread
+from soc_sim.model.chip.run_time import Draws, Spread
 from soc_sim.model.chip.workload import AppEntry, RelativeDeadline, Workload
 from soc_sim.model.fields import Invalid
 from soc_sim.model.graph import Graph, Yardsticks
 from soc_sim.model.graph_block import GraphBlock
-from soc_sim.model.load import with_gaps_for_loads
 from soc_sim.model.scenario import Scenario
 from soc_sim.model.ticks import Timebase
 
@@ -48,7 +40,6 @@ _SAME_FOR_ANY_COUNTS = (
     "_ticks_by_type",
 )
 _SAME_FOR_ANY_SEED = (*_SAME_FOR_ANY_COUNTS, "alone_bounds", "offered_load", "final_load")
-_NO_SEED = -1
 _NOT_FOR_THE_CHECKER: Any = {
     "arrivals": {"file"},
     "apps": {"__all__": {"app": True, "arrivals": {"file"}}},
@@ -69,6 +60,8 @@ class ChipScenario(Scenario):
     """One for each entry of the workload, generated ones built and counts unfolded."""
     machine: Machine
     graphs: tuple[Graph, ...]
+    build: Callable[[Platform, Workload, int], "ChipScenario"]
+    """Makes one for another seed, under `seed: run`."""
     draws: tuple[Draws, ...] = ()
     """Empty unless some run time is drawn from bounds or samples."""
     has_affinity: bool = False
@@ -271,8 +264,9 @@ class ChipScenario(Scenario):
 
     @property
     def factor_columns(self) -> Sequence[int]:
-        counts = self.machine.counts
-        return (np.arange(len(counts)).repeat(counts) * bool(self.draws)).tolist()
+        if not self.draws:
+            return super().factor_columns
+        return np.arange(len(self.machine.counts)).repeat(self.machine.counts).tolist()
 
     def time_factors(
         self, seed: int, app: int, tasks: int, sources: Sequence[int], numbers: Sequence[int]
@@ -466,117 +460,8 @@ def _for_the_checker(app: Application, entry: AppEntry) -> dict[str, Any]:
 def _redrawn(scenario: ChipScenario, seed: int) -> ChipScenario:
     """The schedulers of one seed share it, if they run one after the other."""
     if scenario.workload.redraws_graphs:
-        return build_scenario(scenario.platform, scenario.workload, seed)
+        return scenario.build(scenario.platform, scenario.workload, seed)
     other = replace(scenario, drawn_for=seed)
     for name in _SAME_FOR_ANY_SEED:
         setattr(other, name, getattr(scenario, name))
     return other
-
-
-def _with_deadline(graph: Graph, workload: Workload, app: int) -> Graph:
-    if not isinstance(workload.apps[app].deadline, RelativeDeadline):
-        return graph
-    ticks = float(workload.deadline_by_path(app, critical_ticks(alone(graph))))
-    return replace(graph, deadline=graph.timebase.time(ticks))
-
-
-def build_scenario(platform: Platform, workload: Workload, seed: int | None = None) -> ChipScenario:
-    """Raises `Invalid`, with a path inside the workload, when the two do not fit."""
-    return TimedApps(platform, workload, seed).scenario(platform, workload)
-
-
-class TimedApps:
-    """A workload's applications, with their times on a platform's types of PE.
-
-    Scenarios that differ only in their PE counts, or in how their jobs come, can share them.
-    """
-
-    def __init__(self, platform: Platform, workload: Workload, seed: int | None = None) -> None:
-        self._apps: dict[str, Application] = {}
-        self._times: list[list[TimesByType]] = []
-        self._deadlines: list[float | None] = []
-        self._written: list[Application] = []
-        self._drawers: dict[int, Drawer] = {}
-        self._last: ChipScenario | None = None
-        for index, entry in enumerate(workload.apps):
-            try:
-                app, timed, drawer = drawn_for(entry, platform, seed or 0)
-            except Invalid as error:
-                raise error.under("apps", index) from None
-            if drawer:
-                self._drawers[index] = drawer
-            if app.name in self._apps:
-                fix = "give one a 'name', or use 'weight' or 'count'"
-                message = f"two applications are named {app.name!r}; {fix}"
-                raise Invalid(message, "apps", index)
-            self._apps[app.name] = timed.unfolded()
-            self._written.append(app)
-            deadline = entry.deadline or deadline_of(app, platform)
-            self._deadlines.append(None if isinstance(deadline, RelativeDeadline) else deadline)
-            try:
-                self._times.append(run_times(timed, platform, workload.times, workload.time_scale))
-            except Invalid as error:
-                raise error.under("apps", index, "app") from None
-        # A job's graph cannot be drawn until `for_seed` has given the seed.
-        self._seed = (_NO_SEED if self._drawers else 0) if seed is None else seed
-
-    @staticmethod
-    def key(platform: Platform, workload: Workload) -> Hashable:
-        """Equal for those that can share them, as long as the first workload is held."""
-        apps = ((id(e.app), e.name, e.deadline, *e.cost_keys.items()) for e in workload.apps)
-        return platform.apart_from_counts, workload.times, workload.time_scale, *apps
-
-    def scenario(self, platform: Platform, workload: Workload) -> ChipScenario:
-        if workload.has_loads:
-            workload = with_gaps_for_loads(workload, self._scenario(platform, workload).load_at)
-        return self._scenario(platform, workload)
-
-    def _scenario(self, platform: Platform, workload: Workload) -> ChipScenario:
-        last = None if workload.has_affinity else self._last
-        if last and last.workload is workload:
-            return last.with_counts_of(platform)
-        present = [name for name, kind in platform.pes.items() if kind.count]
-        times = self._times
-        if len(present) < len(platform.pes):
-            times = [[{k: row[k] for k in present if k in row} for row in rows] for rows in times]
-        check_traces(workload, list(self._apps))
-        check_time_passes(workload, times)
-        check_slices(platform, list(self._apps.values()), times)
-        apps = tuple(self._apps.values())
-        drawn = [t for rows in times for row in rows for t in row.values() if type(t) is Drawn]
-        timebase = timebase_for(platform, workload, apps, times, drawn, self._deadlines)
-        if last and last.timebase.exponent == timebase.exponent:
-            self._last = replace(last, workload=workload)
-            return self._last.with_counts_of(platform)
-        machine, allowed = Machine(platform, timebase), self._allowed_pes(platform, workload)
-        parts = zip(apps, times, self._deadlines, allowed, strict=True)
-        graphs = with_costs(
-            [bind(*each, machine) for each in parts], self._written, platform, machine
-        )
-        graphs = tuple(_with_deadline(graph, workload, app) for app, graph in enumerate(graphs))
-        draws = tuple(Draws(rows, present, timebase) for rows in times if drawn)
-        built = ChipScenario(
-            platform,
-            workload,
-            timebase,
-            apps,
-            machine,
-            graphs,
-            draws,
-            workload.has_affinity,
-            drawn_for=self._seed,
-            drawers=self._drawers,
-        )
-        # Binding the chains checks them.
-        _ = built.chains
-        if not workload.has_affinity:
-            self._last = built
-        return built
-
-    def _allowed_pes(self, platform: Platform, workload: Workload) -> Iterator[np.ndarray | None]:
-        entries = zip(workload.apps, self._written, self._times, strict=True)
-        for index, (entry, app, times) in enumerate(entries):
-            try:
-                yield allowed_pes(entry.affinity, app, times, platform) if entry.affinity else None
-            except Invalid as error:
-                raise error.under("apps", index, "affinity") from None
