@@ -17,7 +17,8 @@ from soc_sim.api.results import Results, Run
 from soc_sim.engines.choice import choose_engine
 from soc_sim.errors import InputError, InputWarning, unknown
 from soc_sim.formats.experiment import Point
-from soc_sim.formats.input_warnings import IdleSettings, input_warnings
+from soc_sim.formats.idle_settings import IdleSettings
+from soc_sim.formats.input_warnings import input_warnings
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, from_python
 from soc_sim.importers.networkx_graphs import from_networkx, to_networkx

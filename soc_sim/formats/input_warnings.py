@@ -1,24 +1,16 @@
 """Warnings about input that is valid, but probably not what was meant."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import chain
-from math import inf, log
+from collections.abc import Hashable, Iterator
+from math import inf
 from statistics import fmean
-from typing import NamedTuple
-
-import numpy as np
 
 from soc_sim.errors import nearest, some
-from soc_sim.formats.idle_settings import cost_settings, drawing_settings, real_time_settings
 from soc_sim.formats.late_times import late_times
 from soc_sim.formats.phases import unseen_phases
 from soc_sim.formats.tree import PlacedDict, locate
 from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.generated import bandwidth_of
-from soc_sim.model.chip.pe_type import PEType
-from soc_sim.model.chip.platform import Platform
-from soc_sim.model.chip.power import Ondemand, Thermal
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.chip.workload import RelativeDeadline
 from soc_sim.model.cloud.scenario import CloudScenario
@@ -29,11 +21,6 @@ from soc_sim.model.scenario import Scenario
 _MOST_UNUSED_KERNELS = 20
 # Speeds within this factor of 1 are taken to be meant as ratios.
 _NEAR = 10
-# In a run this many times shorter than its time constant, a chip makes under a tenth of its rise.
-_TOO_SLOW = 10
-# A throttle that switches this often keeps a run going for many minutes.
-_TOO_MANY_SWITCHES = 1e7
-
 WarningAt = tuple[KeyPath, str]
 Bandwidths = dict[Hashable, float]
 
@@ -223,155 +210,3 @@ def _moving_targets(scenario: ChipScenario) -> Iterator[WarningAt]:
         if isinstance(entry.deadline, RelativeDeadline):
             problem = "a design with slower types of PE gets a later deadline"
             yield ("workload", "apps", index, "deadline"), f"{problem}; give it as a time"
-
-
-class _PowerSetting(NamedTuple):
-    """Something that the platform gives, and the warning that it earns unless it is in use."""
-
-    path: KeyPath
-    in_use: bool
-    warning: str
-
-
-class IdleSettings:
-    """Warns of settings that do nothing at any point of a sweep."""
-
-    def __init__(self) -> None:
-        self._in_use: dict[str, bool] = {}
-        self._idle: dict[str, dict[str, None]] = {}
-        self._acting: set[str] = set()
-
-    @property
-    def messages(self) -> list[str]:
-        idle = (own for label, own in self._idle.items() if label not in self._acting)
-        return [*chain(*idle), *(message for message, in_use in self._in_use.items() if not in_use)]
-
-    def add_settings(self, scenario: Scenario, tree: PlacedDict) -> None:
-        if isinstance(scenario, ChipScenario):
-            for path, in_use, warning in _power_settings(scenario):
-                self._note(f"{locate(tree, ('platform', *path), tree.place)}: {warning}", in_use)
-            for path, in_use, warning in chain(
-                real_time_settings(scenario), cost_settings(scenario), drawing_settings(scenario)
-            ):
-                self._note(f"{locate(tree, path, tree.place)}: {warning}", in_use)
-
-    def add_preemption(self, scenario: Scenario, place: object, may_preempt: bool) -> None:
-        if scenario.preempts:
-            problem = "no scheduler here pre-empts, so each task runs to its end even on a PE"
-            fix = "use priority, edf, or a rule that acts on 'pe_free'"
-            self._note(f"{place}: {problem} that is 'preemptive'; {fix}", may_preempt)
-
-    def add_scheduler(self, scenario: Scenario, place: object, may_set_frequency: bool) -> None:
-        if any(domain.governor == "scheduler" for domain in scenario.domains):
-            problem = (
-                "no scheduler here sets a frequency, so 'governor: scheduler' stays at the top"
-            )
-            fix = "use slack_dvfs or one of your own, or another governor"
-            self._note(f"{place}: {problem} level; {fix}", may_set_frequency)
-
-    def add_governors(self, warnings: Mapping[str, Sequence[str]]) -> None:
-        """By scheduler, why it slows nothing at this point. The reason may differ at the next."""
-        for label, messages in warnings.items():
-            self._idle.setdefault(label, {}).update(dict.fromkeys(messages))
-            if not messages:
-                self._acting.add(label)
-
-    def _note(self, message: str, in_use: bool) -> None:
-        self._in_use[message] = in_use or self._in_use.get(message, False)
-
-
-def _power_settings(scenario: ChipScenario) -> Iterator[_PowerSetting]:
-    platform = scenario.platform
-    kernels = {task.kernel for app in scenario.apps for task in app.tasks.values() if task.kernel}
-    for name, kind in platform.pes.items():
-        for setting in (*_frequency(kind, platform), *_watts(kind, platform, kernels)):
-            yield setting._replace(path=("pes", name, *setting.path))
-    draws = any(kind.has_power for kind in platform.pes.values())
-    fix = "no PE draws any power; give the types a 'power'"
-    if platform.power and platform.power.cap:
-        yield _PowerSetting(("power", "cap"), draws, f"'cap' has no effect, since {fix}")
-    if platform.thermal:
-        yield _PowerSetting(("thermal",), draws, f"no task can heat the chip, since {fix}")
-        yield from _heat(platform.thermal, scenario)
-
-
-def _frequency(kind: PEType, platform: Platform) -> Iterator[_PowerSetting]:
-    if kind.throttle:
-        warning = "'throttle' has no effect without a temperature; give the platform a 'thermal'"
-        yield _PowerSetting(("throttle",), bool(platform.thermal), warning)
-    if kind.ondemand:
-        warning = "these settings have no effect without 'governor: ondemand'"
-        yield _PowerSetting(("ondemand",), kind.governor == "ondemand", warning)
-        yield from _ds3_settings(kind.ondemand)
-    if kind.governor != "performance" and isinstance(kind.governor, str):
-        warning = "a governor has nothing to choose with one level; add more 'levels'"
-        yield _PowerSetting(("governor",), len(kind.levels) > 1, warning)
-
-
-def _ds3_settings(ondemand: Ondemand) -> Iterator[_PowerSetting]:
-    is_used, idle = ondemand.rule == "ds3", "has no effect under 'rule: linux', which"
-    if "down" in ondemand.model_fields_set:
-        warning = f"'down' {idle} follows any load up to 'up'; remove it"
-        yield _PowerSetting(("ondemand", "down"), is_used, warning)
-    if "load" in ondemand.model_fields_set and ondemand.load == "sum":
-        warning = f"'load: sum' {idle} watches the busiest PE; remove it"
-        yield _PowerSetting(("ondemand", "load"), is_used, warning)
-
-
-def _watts(kind: PEType, platform: Platform, kernels: set[str]) -> Iterator[_PowerSetting]:
-    if kind.has_power and not all(level.active for level in kind.levels[:-1]):
-        warning = "without 'volts', watts fall only as fast as the frequency, so a slower level"
-        warning += " saves no energy; give each its 'volts'"
-        yield _PowerSetting(("levels",), kind.levels[0].volts is not None, warning)
-    if not kind.power:
-        return
-    if kind.power.leakage:
-        warning = "'leakage' is constant without a temperature; give the platform a 'thermal'"
-        yield _PowerSetting(("power", "leakage"), bool(platform.thermal), warning)
-    for key in kind.power.below_idle:
-        warning = f"{key[-1]!r} is below 'idle', so a task saves power; give all that its PE draws"
-        yield _PowerSetting(("power", *key), False, f"{warning}, not what it adds")
-    named = kind.power.kernels.keys()
-    if named:
-        # A platform may know more kernels than a workload uses, so only none at all is a slip.
-        warning = f"no task uses any of these kernels ({some(named)}), so their watts are unused"
-        yield _PowerSetting(("power", "kernels"), bool(named & kernels), warning)
-
-
-def _heat(thermal: Thermal, scenario: ChipScenario) -> Iterator[_PowerSetting]:
-    for name, kind in scenario.platform.pes.items():
-        if kind.throttle and thermal.heating is not None:
-            warning = f"{name!r} has a throttle, but adds no heat; give it a row of 'heating'"
-            yield _PowerSetting(("thermal", "heating"), any(thermal.heating.get(name, ())), warning)
-    trips = [trip for kind in scenario.platform.pes.values() for trip in kind.throttle]
-    # One job is a cold start by design, unless a throttle shows that heat was expected.
-    if scenario.workload.job_limit == 1 and not trips:
-        return
-    constant = _time_constant(thermal, scenario.seconds_per_unit)
-    work = _rough_work(scenario)
-    if trips:
-        rise = max(min(trips) - thermal.ambient, 1)
-        swing = max(constant * thermal.hysteresis / rise, thermal.step or 0)
-        is_calm = work <= swing * _TOO_MANY_SWITCHES
-        problem = "once a throttle trips, it may switch so often that the run hardly moves"
-        yield _PowerSetting(("thermal",), is_calm, f"{problem}; {thermal.fix_for_swings}")
-    length = scenario.workload.arrival_span + work
-    warms = thermal.initial is not None or constant < _TOO_SLOW * length
-    rough = float(f"{constant:.3g}")
-    problem = f"the chip takes about {rough:,.12g} {scenario.platform.time_unit} to warm up"
-    fix = "run for longer, or give the 'initial' temperature"
-    yield _PowerSetting(("thermal",), warms, f"{problem}, and the run ends long before; {fix}")
-
-
-def _time_constant(thermal: Thermal, seconds_per_unit: float) -> float:
-    """Of the slowest node, in the platform's unit."""
-    if not (thermal.matrix and thermal.step):
-        return (thermal.resistance or 0) * (thermal.capacitance or 0) / seconds_per_unit
-    kept = np.abs(np.linalg.eigvals(thermal.matrix)).max()
-    return thermal.step / (-log(kept) if kept else inf)
-
-
-def _rough_work(scenario: ChipScenario) -> float:
-    """On the long side: one task at a time, each on its fastest PE."""
-    job = max(graph.tick_table.min(axis=1).sum() for graph in scenario.graphs)
-    return scenario.timebase.time(float(job)) * scenario.workload.expected_jobs

@@ -7,7 +7,8 @@ from soc_sim.comparison.designs import conditions
 from soc_sim.errors import InputError, some, unknown
 from soc_sim.formats.axes import Setting
 from soc_sim.formats.experiment import Experiment, Point
-from soc_sim.formats.input_warnings import Bandwidths, IdleSettings, input_warnings
+from soc_sim.formats.idle_settings import IdleSettings
+from soc_sim.formats.input_warnings import Bandwidths, input_warnings
 from soc_sim.formats.tree import locate
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.scenario import Scenario
