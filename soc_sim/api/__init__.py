@@ -121,8 +121,7 @@ def simulate(
             instance = stack.enter_context(plugin.factory())()
         else:
             label, overhead, tuning, instance = type(scheduler).__name__, None, {}, scheduler
-        tasks = scenario.tasks_per_job * scenario.workload.expected_jobs
-        chosen, note = choose_engine(engine, scenario, instance, label, tasks)
+        chosen, note = choose_engine(engine, scenario, instance, label, scenario.expected_tasks)
         _warn([note] if note else [], InputWarning)
         outcome = measure(
             scenario,

@@ -10,7 +10,7 @@ import numpy as np
 
 from soc_sim.model.graph_block import GraphBlock
 from soc_sim.model.scenario import Scenario
-from soc_sim.model.sources import Arrivals, Source
+from soc_sim.model.sources import Source
 from soc_sim.model.streams import MAIN_SOURCE, Stream, source_key, stream
 from soc_sim.model.ticks import whole, whole_array
 
@@ -63,7 +63,7 @@ class _Source:
         self._scenario, self._usual, self._app = scenario, usual, app
         self._copy = copy if app is not None and workload.sources[app].capacity else 0
         self._own = Source() if app is None else workload.sources[app]
-        self._arrivals: Arrivals = self._own.arrivals or workload.arrivals
+        self._arrivals = workload.arrivals_of(self._own)
         self._key = MAIN_SOURCE if app is None else source_key(scenario.app_names[app], copy)
         self._offset = self.horizon = scenario.timebase.ticks(self._own.offset)
         """No job that is still to be drawn comes before `horizon`."""

@@ -67,7 +67,7 @@ class ChainBinder(NamedTuple):
         if source.copies > 1:
             problem = f"{name!r} has {source.copies} sources, and a chain follows one"
             raise Invalid(f"{problem}; give that one an entry and a 'name' of its own")
-        own = source.arrivals or self.workload.arrivals
+        own = self.workload.arrivals_of(source)
         period = own.usual_gap if own.process == "periodic" else 0.0
         if is_let and not period and name not in self.apps_with_deadlines:
             raise Invalid(f"under 'let', {name!r} writes at its deadline; give it one or a period")

@@ -111,6 +111,11 @@ class Scenario(Shared, ABC):
         return ()
 
     @property
+    def is_governed_by_scheduler(self) -> bool:
+        """Whether a scheduler has any frequency to choose."""
+        return any(d.is_governed and d.governor == "scheduler" for d in self.domains)
+
+    @property
     def initial_temperature(self) -> float:
         return nan
 
@@ -142,7 +147,7 @@ class Scenario(Shared, ABC):
             if deadline
             or any(
                 job.deadline and job.app in (name, None)
-                for job in (source.arrivals or self.workload.arrivals).rows
+                for job in self.workload.arrivals_of(source).rows
             )
         }
 
@@ -216,6 +221,19 @@ class Scenario(Shared, ABC):
     @property
     def seconds_per_unit(self) -> float:
         return convert_time(1.0, self.platform.time_unit, "s")
+
+    @property
+    def seconds_per_tick(self) -> float:
+        return self.timebase.tick * self.seconds_per_unit
+
+    @property
+    def duration_ticks(self) -> float:
+        """0 for a workload without a `duration`."""
+        return self.timebase.ticks(self.workload.duration or 0)
+
+    @property
+    def expected_tasks(self) -> float:
+        return self.tasks_per_job * self.workload.expected_jobs
 
     def cost(self, jet: Any, energy: Any) -> Any:
         """Of a job, where the scenario has a cost. It is linear, so it takes means and arrays."""

@@ -55,6 +55,9 @@ class Flow(Model):
         """One for each application."""
         return [Source()]
 
+    def arrivals_of(self, source: Source) -> Arrivals:
+        return source.arrivals or self.arrivals
+
     @property
     def has_loads(self) -> bool:
         return any(arrivals.load for arrivals in self.processes)
@@ -168,10 +171,7 @@ class Flow(Model):
                 span = jobs / total
         streams: list[tuple[float, float, float]] = []
         for source, rate in zip(self.sources, rates, strict=True):
-            gap, lasts = (
-                (source.arrivals or self.arrivals).usual_gap,
-                span - (source.offset - first),
-            )
+            gap, lasts = self.arrivals_of(source).usual_gap, span - (source.offset - first)
             # An offset within one gap only shifts the phase.
             share = min(1, (lasts + gap) / span) if rate and lasts > 0 else 0
             streams.append((rate, share, lasts / gap if share else 0))
@@ -188,7 +188,7 @@ class Flow(Model):
         """About how many jobs may arrive in one instant."""
         if self.is_all_at_once:
             return self.job_limit
-        bursts = sum(s.copies * ((s.arrivals or self.arrivals).burst or 1) for s in self.sources)
+        bursts = sum(s.copies * (self.arrivals_of(s).burst or 1) for s in self.sources)
         return max([bursts, *Counter(job.time for job in self.traced_jobs).values()])
 
     @property
@@ -212,7 +212,7 @@ class Flow(Model):
         return self.duration or last + max(source.offset for source in self.sources)
 
     def _first_release(self, source: Source) -> float:
-        rows = (source.arrivals or self.arrivals).rows
+        rows = self.arrivals_of(source).rows
         return source.offset + min((job.time for job in rows), default=0.0)
 
     @model_validator(mode="after")

@@ -65,7 +65,7 @@ def measured_window(scenario: Scenario, counters: Counters, last_finish: float) 
     # With a duration, the chip is on from time 0, even if its first job comes later.
     begins = counters.warmed_up if warmup.jobs or not workload.duration else 0.0
     start = max(begins, ticks(warmup.time)) if begins < inf else inf
-    return MeasuredWindow(start, max(last_finish, ticks(workload.duration or 0.0)))
+    return MeasuredWindow(start, max(last_finish, scenario.duration_ticks))
 
 
 def stretch_joules(
@@ -270,9 +270,9 @@ class Tally:
 
     def chains(self) -> list[ChainTally]:
         """Call it once the whole record has been added."""
-        workload, end = self.scenario.workload, inf
-        if workload.arrival_rate:
-            end = self.scenario.timebase.ticks(workload.duration or 0) or self.counters.source_end
+        end = inf
+        if self.scenario.workload.arrival_rate:
+            end = self.scenario.duration_ticks or self.counters.source_end
         for chain in self._chains:
             chain.settle(inf, end)
         return self._chains

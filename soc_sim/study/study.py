@@ -150,7 +150,7 @@ class Study:
             checks.add_point(point, scenario, plugins)
             inputs = digest(scenario_digest(scenario), self.settings.trace)
             hashes[index] = digest(inputs, [(p.digest, p.train) for p in plugins])
-            tasks = scenario.tasks_per_job * scenario.workload.expected_jobs
+            tasks = scenario.expected_tasks
             for plugin in plugins:
                 plugin.check_platform(scenario)
                 plugin = trainings.settle(plugin, index)

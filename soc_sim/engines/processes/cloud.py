@@ -250,7 +250,7 @@ class CloudForecast:
         self._clusters = clusters
         self._is_fluid = scenario.platform.sharing == "fluid"
         self._links_shape = scenario.bandwidth.shape
-        self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
+        self._seconds_per_tick = scenario.seconds_per_tick
 
     def begin_decision(self, now: float, earliest: float) -> None:
         self.now, self.earliest = now, earliest

@@ -86,6 +86,5 @@ class WakeUps:
 
 def _idle_end(scenario: Scenario) -> float:
     """Until this tick, a scheduler that has no jobs left can still set the chip's watts."""
-    governs = any(d.is_governed and d.governor == "scheduler" for d in scenario.domains)
-    duration = scenario.workload.duration if governs and scenario.has_power else None
-    return scenario.timebase.ticks(duration or 0)
+    sets_watts = scenario.is_governed_by_scheduler and scenario.has_power
+    return scenario.duration_ticks if sets_watts else 0.0

@@ -130,10 +130,14 @@ def with_costs(
     for graph, numbers, table in zip(graphs, numbered(kernels), tables, strict=True):
         ticks = graph.timebase.tick_array(table.take(columns, axis=2))
         setups, traffic = np.where(np.isfinite(graph.tick_table), ticks, 0)
-        # A task with traffic takes some time, or its demand would be infinite.
-        times = np.maximum(graph.tick_table, traffic > 0)
+        times = with_time_for_traffic(graph.tick_table, traffic)
         found.append(replace(graph, tick_table=times, costs=Costs(numbers, setups, traffic)))
     return tuple(found)
+
+
+def with_time_for_traffic(ticks: np.ndarray, traffic: np.ndarray) -> np.ndarray:
+    """A task with traffic takes at least a tick, or its demand would be infinite."""
+    return np.where(traffic > 0, np.maximum(ticks, 1), ticks)
 
 
 def cost_times(app: Application, platform: Platform) -> np.ndarray:
@@ -145,9 +149,8 @@ def cost_times(app: Application, platform: Platform) -> np.ndarray:
     setups = [[amount(kind.setup, task.kernel) for _, kind in kinds] for task in tasks]
     traffic = [[amount(task.traffic, name) / bandwidth for name, _ in kinds] for task in tasks]
     is_there = [bool(kind.count) for _, kind in kinds]
-    return (
-        np.array([setups, traffic]).repeat([task.count or 1 for task in tasks], axis=1) * is_there
-    )
+    times = np.where(is_there, np.array([setups, traffic]), 0)
+    return times.repeat([task.count or 1 for task in tasks], axis=1)
 
 
 def rebind(graphs: Sequence[Graph], old: Machine, new: Machine) -> tuple[Graph, ...]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from soc_sim.model.chip.application import Application, TaskSpec
 from soc_sim.model.chip.binding import has_spread, usual_times
-from soc_sim.model.chip.generated import CostKeys, Family, bandwidth_of
+from soc_sim.model.chip.generated import CostKeys, Family, bandwidth_of, seed_to_draw_with
 from soc_sim.model.chip.platform import Platform
 from soc_sim.model.chip.workload import AppEntry
 from soc_sim.model.fields import Invalid
@@ -190,7 +190,7 @@ def drawn_for(
     if not entry.cost_keys:
         return app, app, None
     drawer = CostDrawer(app, platform, entry.ccr, entry.heterogeneity, entry.bandwidth)
-    number = seed if isinstance(seed, int) else run_seed * (seed == "run")
+    number = seed_to_draw_with(seed, run_seed)
     (timed,) = applications_of(drawer.draw(number, np.zeros(1, int)), drawer.largest, platform)
     return app, timed, drawer if seed == "job" and drawer.is_random else None
 

@@ -41,6 +41,13 @@ Heterogeneity = Annotated[NonNegative, Field(lt=2)]
 SEED_DESCRIPTION = "With `run`, each of the run's seeds draws anew, and with `job` each job does."
 
 
+def seed_to_draw_with(written: int | str, run_seed: int) -> int:
+    """Under `job`, it is that of the graph that stands in for the jobs' own."""
+    if isinstance(written, int):
+        return written
+    return run_seed if written == "run" else 0
+
+
 def bandwidth_of(platform: Platform) -> float:
     net = platform.interconnect
     links = [link.bandwidth for link in net.links if link.bandwidth]
@@ -73,7 +80,7 @@ class CostKeys(Model):
 
     def draw(self, platform: Platform, run_seed: int) -> dict[str, Any]:
         """The tasks, as an application's file holds them. Under `seed: job`, the most there are."""
-        seed = self.seed if isinstance(self.seed, int) else run_seed * (self.seed == "run")
+        seed = seed_to_draw_with(self.seed, run_seed)
         (family,) = self.sized([1 if self.seed == "job" else Random(f"size {seed}").random()])
         # Only random() is used: Python keeps its sequence the same in every release.
         shape, timing = Random(2 * seed), Random(2 * seed + 1)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from soc_sim.model.chip.binding import ticks_by_pe
+from soc_sim.model.chip.binding import ticks_by_pe, with_time_for_traffic
 from soc_sim.model.chip.drawing import Drawer
 from soc_sim.model.chip.machine import Machine
 from soc_sim.model.chip.platform import Platform
@@ -87,7 +87,7 @@ class JobGraphs:
         usual, scale = largest.tick_table[shapes.namesakes], self._workload.time_scale
         ticks = ticks_by_pe(times, drawer.largest, self._platform, scale, self._machine)
         if largest.costs:
-            ticks = np.maximum(ticks, largest.costs.traffic[shapes.namesakes] > 0)
+            ticks = with_time_for_traffic(ticks, largest.costs.traffic[shapes.namesakes])
         table = np.where(np.isnan(ticks) | (usual == inf), usual, ticks)
         return GraphBlock(largest, app, jobs, shapes, table)
 

@@ -218,7 +218,7 @@ class Plugin:
         if not (self._entry and self._entry.governs):
             return []
         start = f"{self.place}: {self.label!r} will slow nothing"
-        if not any(d.is_governed and d.governor == "scheduler" for d in scenario.domains):
+        if not scenario.is_governed_by_scheduler:
             return [f"{start}; give a PE type several 'levels' and 'governor: scheduler'"]
         if not any(scenario.deadlines):
             return [f"{start} while a job runs; give the applications a 'deadline'"]

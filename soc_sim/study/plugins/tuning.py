@@ -87,7 +87,7 @@ def recipe_for(plugin: Plugin, settings: Any, scenarios: Sequence[Scenario]) -> 
     usual = {"iterations": space.usual_iterations, "population": space.usual_population}
     if "simpy" in _engines(plugin, scenarios):
         usual = _ON_SIMPY
-    metric = "cost" if scenarios[0].kind == "clusters" else "mean_jet"
+    metric = scenarios[0].objective_metric
     recipe = TuningRecipe.model_validate({**usual, "metric": metric, **settings})
     known = [name for name in METRICS if not name.endswith("_seconds")] + [*plugin.own_metrics]
     apps = {name for scenario in scenarios for name in scenario.app_names}

@@ -47,7 +47,7 @@ class ChipForecast:
         self._drifts = not scenario.as_planned
         self._decisions_since_refresh = 0
         self._no_delays = [0.0] * len(pes)
-        self._seconds_per_tick = scenario.timebase.tick * scenario.seconds_per_unit
+        self._seconds_per_tick = scenario.seconds_per_tick
 
     def begin_decision(self, now: float, earliest: float) -> None:
         self.now, self.earliest, self.looked_at = now, earliest, None

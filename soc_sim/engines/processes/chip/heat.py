@@ -37,7 +37,7 @@ def heat_model(scenario: ChipScenario, spec: Thermal) -> Heat:
     if spec.step:
         types = [domain.type for domain in scenario.machine.domains]
         return SteppedNodes(spec, types, max(scenario.timebase.ticks(spec.step), 1))
-    return OneNode(spec, scenario.timebase.tick * scenario.seconds_per_unit)
+    return OneNode(spec, scenario.seconds_per_tick)
 
 
 def _without_noise(celsius: float) -> float:
@@ -166,7 +166,7 @@ class SwingWatch:
 
     def _end_of_wait(self) -> float:
         if self._live.all_done:
-            return self._scenario.timebase.ticks(self._scenario.workload.duration or 0)
+            return self._scenario.duration_ticks
         work = self._env.next_due_before(Step.WAKE_UP)
         return work if work < inf else self._env.next_due_before(Step.GOVERN)
 

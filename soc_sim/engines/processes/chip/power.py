@@ -173,8 +173,7 @@ class ManagedPower:
 
     def run_down(self) -> None:
         """With the work done, the idle chip lives on until the measured window's end."""
-        env, scenario = self._env, self._scenario
-        end = scenario.timebase.ticks(scenario.workload.duration or 0)
+        env, end = self._env, self._scenario.duration_ticks
         if end > env.now:
             self._watch_heat()
             env.run_through(end)
