@@ -19,7 +19,7 @@ from soc_sim.model.scenario import Scenario
 from soc_sim.model.ticks import whole_array
 from soc_sim.schedulers.planning import edge_list, finish_tick
 from soc_sim.schedulers.search.timer import Plan, Problem, evaluate, new_timer
-from soc_sim.scheduling.interface import Assign, Execution, Job, Task, View
+from soc_sim.scheduling.interface import Assign, Execution, Job, Task, View, work_on
 from soc_sim.scheduling.ranks import PerGraph
 
 EnergyWeight = Annotated[NonNegative, Field(le=1)]
@@ -109,7 +109,7 @@ class ProblemBuilder:
         counts, reserved = [0], list[list[float]]()
         for pe in view.resources:
             first = len(reserved)
-            for start, finish in _spans([*view.running(pe), *view.queue(pe)], view):
+            for start, finish in _spans(work_on(pe, view), view):
                 if len(reserved) > first and start <= reserved[-1][1]:
                     reserved[-1][1] = finish
                 else:

@@ -25,6 +25,7 @@ from soc_sim.scheduling.interface import (
     TaskFinished,
     TaskReady,
     View,
+    work_on,
 )
 
 # Room for this many jobs is kept in an observation, where the workload does not allow fewer.
@@ -129,7 +130,7 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         view = self._simulation.view
         lines = [f"time {view.now:g}"]
         for pe in view.resources:
-            tasks = [copy.task for copy in (*view.running(pe), *view.queue(pe))]
+            tasks = [copy.task for copy in work_on(pe, view)]
             lines.append(f"{pe.name}: " + ", ".join(f"{t.name} of job {t.job.id}" for t in tasks))
         return "\n".join(lines)
 

@@ -116,6 +116,11 @@ class Execution(Protocol):
     def started(self) -> bool: ...
 
 
+def work_on(resource: Resource, view: View) -> list[Execution]:
+    """What runs there, and then what waits there."""
+    return [*view.running(resource), *view.queue(resource)]
+
+
 class Slot(NamedTuple):
     """Where and when a task would run, given `Assign(task, slot.resource, slot.before)`."""
 

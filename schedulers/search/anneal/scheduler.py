@@ -39,6 +39,7 @@ from soc_sim.scheduling.interface import (
     Task,
     TaskFinished,
     View,
+    work_on,
 )
 from soc_sim.scheduling.ranks import PerGraph
 
@@ -90,7 +91,7 @@ class Anneal(Reporting):
             if self.planner is None:
                 self.planner = Planner(view, self._moves, self._duplicate, self._energy_weight)
             yield from requeue(*self.planner.plan(jobs, view), view)
-            copies = [c for pe in view.resources for c in (*view.running(pe), *view.queue(pe))]
+            copies = [c for pe in view.resources for c in work_on(pe, view)]
             self._expected = {(copy.task, copy.resource): finish_tick(copy) for copy in copies}
 
     def _has_drifted(self, events: Sequence[Event], view: View) -> bool:

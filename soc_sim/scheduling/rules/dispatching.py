@@ -21,10 +21,11 @@ from soc_sim.scheduling.interface import (
     TaskFinished,
     TaskReady,
     View,
+    work_on,
 )
 from soc_sim.scheduling.rules.asking import Asker
 from soc_sim.scheduling.rules.reading import Reading
-from soc_sim.scheduling.rules.turns import LAST_EXACT_TICK, Alarm, Turns, holds_alone, is_fetching
+from soc_sim.scheduling.rules.turns import LAST_EXACT_TICK, Alarm, Turns, is_fetching
 
 _Ranked = tuple[Any, tuple[float, float], int, int, Task]
 """A task behind what sorts it: its order, its turn, its job and its number."""
@@ -137,9 +138,9 @@ class Dispatcher:
         if may_wait and self._awaits_data and task.job.graph.parents[task.index]:
             exact = view.in_ticks
             ticks = [exact.inputs_at(task, pe) for pe in pes]
-            if exact.earliest < min(ticks) < LAST_EXACT_TICK:
-                return pes[0], min(ticks)
-            pes = [pe for pe, tick in zip(pes, ticks, strict=True) if tick == min(ticks)]
+            if exact.earliest < (soonest := min(ticks)) < LAST_EXACT_TICK:
+                return pes[0], soonest
+            pes = [pe for pe, tick in zip(pes, ticks, strict=True) if tick == soonest]
         return max(pes, key=holders.__getitem__), 0.0
 
     def _displace(self, pe: Resource, view: View) -> Iterator[Action]:
@@ -155,16 +156,14 @@ class Dispatcher:
         """In a fork, the chip is at work already."""
         graph = view.jobs[0].graph
         self._reading.refuse_clusters(graph)
-        preempts = self._reading.preempts and any(pe.preemptive for pe in view.resources)
+        self._has_begun, self._timebase = True, graph.timebase
+        self._turns = turns = Turns(view, self._reading.preempts)
         # On a shared interconnect, only an assignment makes the data set out.
-        self._awaits_data, self._timebase = preempts and not graph.routes.shared, graph.timebase
-        self._has_begun, self._turns = True, Turns(view, self._reading.preempts)
-        for pe in view.resources:
-            tasks = [copy.task for copy in (*view.running(pe), *view.queue(pe))]
-            if not tasks:
-                self._idle.add(pe)
-            elif self._reading.preempts and pe.preemptive and holds_alone(tasks, view):
-                (self._holders[pe],) = self._ranked(tasks, view)
+        self._awaits_data = bool(turns.preemptive) and not graph.routes.shared
+        self._idle.update(pe for pe in view.resources if not work_on(pe, view))
+        for task, pe in turns.holders(view).items():
+            if len(work_on(pe, view)) == 1:
+                (self._holders[pe],) = self._ranked([task], view)
 
     def _ranked(self, tasks: list[Task], view: View) -> list[_Ranked]:
         if len(tasks) > 1:

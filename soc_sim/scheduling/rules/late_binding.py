@@ -36,7 +36,7 @@ from soc_sim.scheduling.ranks import PerGraph
 from soc_sim.scheduling.rules.asking import Asker
 from soc_sim.scheduling.rules.facts import FIXED_OF_PE, FIXED_OF_TASK
 from soc_sim.scheduling.rules.reading import Reading
-from soc_sim.scheduling.rules.turns import LAST_EXACT_TICK, Alarm, Turns, holds_alone, is_fetching
+from soc_sim.scheduling.rules.turns import LAST_EXACT_TICK, Alarm, Turns, is_fetching
 
 _NO_COSTS = (0.0, 0.0)
 
@@ -75,7 +75,6 @@ class LateBinder:
         self._alarm = Alarm()
         self._turns: Turns | None = None
         self._may_resume = False
-        self._preemptive: list[Resource] = []
         self._power_plan = PowerPlan()
         self._path = PerGraph(lambda graph, view: FIXED_OF_TASK["path"](graph).tolist())
         self._path_after = PerGraph(lambda graph, view: FIXED_OF_PE["path"](graph).tolist())
@@ -85,16 +84,13 @@ class LateBinder:
         if not (turns := self._turns):
             turns = self._turns = Turns(view, self._reading.preempts)
             self._may_resume = any(resource.preemptive for resource in view.resources)
-            self._preemptive = [
-                r for r in view.resources if r.preemptive and self._reading.preempts
-            ]
         for event in events:
             self._note(event, view)
         if not self._ready:
             return
         if self._reading.overridden:
             self._asker.forget_work()
-        timebase, holders = self._ready[0].job.graph.timebase, self._holders(view)
+        timebase, holders = self._ready[0].job.graph.timebase, self._holders(turns, view)
         self._asker.holders, pes = holders, self._survey(holders, view)
         tasks, keys = self._in_order(holders, turns, view)
         chosen, wake = yield from self._pencil(tasks, pes, holders, view)
@@ -104,7 +100,7 @@ class LateBinder:
             del self._inputs[task]
             self._asker.note_placed(task, resource)
             yield Assign(task, resource, pes[resource.index].before)
-        for task, resource in self._holders(view).items() if turns.slices else ():
+        for task, resource in self._holders(turns, view).items() if turns.slices else ():
             equals = (other for other in self._ready if keys[other] == keys[task])
             if resource in turns.slices and any(resource in view.candidates(t) for t in equals):
                 wake = min(wake, turns.slice_end(task, resource, view))
@@ -134,14 +130,8 @@ class LateBinder:
             for task in tasks:
                 self._turns.note_ready(task, view)
 
-    def _holders(self, view: View) -> dict[Task, Resource]:
-        """The tasks that could be stopped, with their PEs."""
-        holders = {}
-        for resource in self._preemptive:
-            tasks = [copy.task for copy in (*view.running(resource), *view.queue(resource))]
-            if holds_alone(tasks[:1], view) and tasks[0] in self._bound:
-                holders[tasks[0]] = resource
-        return holders
+    def _holders(self, turns: Turns, view: View) -> dict[Task, Resource]:
+        return {task: pe for task, pe in turns.holders(view).items() if task in self._bound}
 
     def _open_held_jobs(self, app: str, view: View) -> None:
         """On a fork, another scheduler may have begun one, which then cannot be held."""

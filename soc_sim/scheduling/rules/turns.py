@@ -1,6 +1,5 @@
-"""Time slices, for rules that act on `pe_free`. `engines.compiled.preemption` has the same."""
+"""Pre-emption and time slices under `pe_free`. `engines.compiled.preemption` has the same."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -13,6 +12,7 @@ from soc_sim.scheduling.interface import (
     View,
     WakeAt,
     is_unassigned,
+    work_on,
 )
 
 # Past this, a wake-up's time may not come back as the tick that was meant.
@@ -33,9 +33,16 @@ class Turns:
     """Settles ties in the order, among tasks that can run on a PE with a time slice."""
 
     def __init__(self, view: View, preempts: bool) -> None:
-        slices = ((pe, view.in_ticks.time_slice(pe)) for pe in view.resources if preempts)
+        self.preemptive = [pe for pe in view.resources if pe.preemptive and preempts]
+        """The PEs whose tasks the rule may stop."""
+        slices = ((pe, view.in_ticks.time_slice(pe)) for pe in self.preemptive)
         self.slices = {pe: ticks for pe, ticks in slices if ticks < inf}
         self._turns: dict[Task, _Turn] = {}
+
+    def holders(self, view: View) -> dict[Task, Resource]:
+        """The task that comes first on each of those, unless it cannot be stopped."""
+        firsts = ((copy.task, pe) for pe in self.preemptive for copy in work_on(pe, view)[:1])
+        return {task: pe for task, pe in firsts if _can_be_stopped(task, view)}
 
     def note_ready(self, task: Task, view: View) -> None:
         if not self.slices.keys().isdisjoint(view.candidates(task)):
@@ -69,11 +76,11 @@ class Turns:
         return Preempt(holder, pe)
 
 
-def holds_alone(tasks: Sequence[Task], view: View) -> bool:
-    """Whether those on one PE can be stopped. On a fork, another scheduler may have placed them."""
-    if len(tasks) != 1 or tasks[0].parents_left:
+def _can_be_stopped(task: Task, view: View) -> bool:
+    """On a fork, another scheduler may have placed it early, copied it or placed its children."""
+    if task.parents_left:
         return False
-    return len(view.executions(tasks[0])) == 1 and all(map(is_unassigned, tasks[0].children))
+    return len(view.executions(task)) == 1 and all(map(is_unassigned, task.children))
 
 
 def is_fetching(holder: Task, view: View) -> bool:

@@ -35,7 +35,7 @@ class CostForecast(ChipForecast):
         super().__init__(scenario, pes, interconnect, power)
         self._sees_setup, self._sees_memory = "setup" not in blind_to, "memory" not in blind_to
         self._always_drifts |= not self._sees_setup
-        self.slowdowns = [1.0] * len(pes)
+        self._slowdowns = power.slowdowns
         self._place = 0
         """In its queue, of the copy that is being planned."""
 
@@ -118,7 +118,7 @@ class CostForecast(ChipForecast):
     def _memory_wait(self, task: TaskState, pe: PE, begins: float) -> float:
         if not (self._sees_memory and (own := task.template.demands[pe.index])):
             return 0.0
-        slowdowns = self.slowdowns
+        slowdowns = self._slowdowns
         demands = [own := own / slowdowns[pe.index]]
         for other in self._pes:
             copy = other.running

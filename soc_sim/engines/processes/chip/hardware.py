@@ -77,8 +77,6 @@ class ChipHardware:
         self._slowdowns: list[float] | None = None
         if isinstance(power, ManagedPower) and machine.speeds_vary:
             power.on_new_level, self._slowdowns = self.forecast.note_drift, power.slowdowns
-            if isinstance(self.forecast, CostForecast):
-                self.forecast.slowdowns = power.slowdowns
 
     def new_job(self, arrived: Arrival) -> JobState:
         if arrived.graph:

@@ -32,6 +32,7 @@ class FixedPower:
         self._scenario, self._recorder = scenario, recorder
         self._idle_watts = scenario.machine.idle_watts
         self._above_idle = self._since = 0.0
+        self.slowdowns = [1.0] * len(self._idle_watts)
         self.arbiter = None
 
     @property
