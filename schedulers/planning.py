@@ -49,6 +49,11 @@ def complete_greedily(jobs: Sequence[Job], view: View) -> Iterator[Assign]:
             yield Assign(task, view.in_ticks.best_slot(task).resource)
 
 
+def assign_batch(job: Job, clusters: Iterable[int], view: View) -> Iterator[Assign]:
+    """Each task to the cluster of that number."""
+    return map(Assign, job.tasks, [view.resources[cluster] for cluster in clusters])
+
+
 def retract_unstarted(view: View) -> list[Retract]:
     """Withdraws everything that the live jobs have queued."""
     return [

@@ -21,7 +21,7 @@ from soc_sim.model.cloud.scenario import CloudScenario
 from soc_sim.model.fields import SEED_LIMIT, Count, Positive, PositiveCount
 from soc_sim.schedulers.learned.layers import Standardise, calibrating, one_thread
 from soc_sim.schedulers.learned.learner import Learner, Trainer
-from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.schedulers.planning import admitted_jobs, assign_batch
 from soc_sim.schedulers.search.anneal.batch import anneal_batch
 from soc_sim.schedulers.training import VALIDATION_SEEDS, Recipe, training_seed
 from soc_sim.scheduling.interface import Assign, Event, Job, JobAdmitted, View
@@ -362,10 +362,6 @@ def _training_batch(scenario: CloudScenario, seed: int, number: int) -> Batch:
     return scenario.batch_of(model.queues, model.data[drawn] * size, model.cycles[drawn] * size)
 
 
-def _assignments(job: Job, plan: np.ndarray, view: View) -> Iterator[Assign]:
-    return map(Assign, job.tasks, [view.resources[cluster] for cluster in plan.tolist()])
-
-
 class MhdnnlTrainer(Trainer):
     """Every network imitates the best plans, from one shared replay memory."""
 
@@ -446,7 +442,7 @@ class MhdnnlTrainer(Trainer):
             for job in admitted_jobs(events):
                 (best,) = self.network.best_proposals([self.network.sees(job, simulation.view)])
                 yield best
-                for action in _assignments(job, best.plan, simulation.view):
+                for action in assign_batch(job, best.plan, simulation.view):
                     simulation.apply(action)
 
     def _remember(
@@ -538,7 +534,7 @@ class Mhdnnl(Learner):
         for job in admitted_jobs(events):
             with one_thread():
                 (best,) = self.network.best_proposals([self.network.sees(job, view)])
-            yield from _assignments(job, best.plan, view)
+            yield from assign_batch(job, best.plan, view)
 
     def run_summary(self, as_planned: bool) -> dict[str, Any]:
         return {**super().run_summary(as_planned), "cost_evaluations": self.network.count}

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from soc_sim.model.batch import Batch, smallest_batch
 from soc_sim.model.fields import AnyCase, PositiveCount
-from soc_sim.schedulers.planning import admitted_jobs
+from soc_sim.schedulers.planning import admitted_jobs, assign_batch
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.schedulers.search.problem import (
     Energies,
@@ -87,9 +87,7 @@ class Mopso(Reporting):
         weights = (batch.latency_weight, batch.problem.energy_weight)
         latencies = front.objectives[:, 0] * batch.units_per_second
         clusters = self._choose(job, front, weights, latencies, batch.problem.joules_per_step)
-        return (
-            Assign(task, view.resources[k]) for task, k in zip(job.tasks, clusters, strict=True)
-        )
+        return assign_batch(job, clusters, view)
 
     def _on_pes(self, job: Job, view: View) -> Iterator[Assign]:
         """A particle picks one of each task's candidates. Tasks queue in HEFT's order."""

@@ -16,7 +16,12 @@ from soc_sim.model.batch import Batch, batch_bound
 from soc_sim.model.batch_timer import BatchProblem, batch_cost, count_in, first_sharers
 from soc_sim.model.fields import Positive
 from soc_sim.model.scenario import Scenario
-from soc_sim.schedulers.planning import admitted_jobs, complete_greedily, joined_midway
+from soc_sim.schedulers.planning import (
+    admitted_jobs,
+    assign_batch,
+    complete_greedily,
+    joined_midway,
+)
 from soc_sim.schedulers.reporting import Reporting
 from soc_sim.schedulers.search.anneal.batch import best_assignment, default_moves
 from soc_sim.schedulers.search.anneal.kernel import Search
@@ -91,8 +96,7 @@ class Optimal(Reporting):
             clusters, value, bound = _solve_batch(
                 job.graph.batch.under_load(view), self._limit, view.rng
             )
-            for task, cluster in zip(job.tasks, clusters, strict=True):
-                yield Assign(task, view.resources[cluster])
+            yield from assign_batch(job, clusters, view)
         else:
             self._planner = self._planner or Planner(view, None, duplicate=False, energy_weight=0)
             problem = self._planner.builder.around_the_queues(job, view)

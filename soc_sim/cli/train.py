@@ -15,7 +15,7 @@ from soc_sim.results.metrics import describe
 from soc_sim.results.wording import number
 from soc_sim.schedulers.catalogue import BUNDLED
 from soc_sim.schedulers.training import CURVE, CurveRow, gained_nothing
-from soc_sim.study.plugins.loader import PluginLoader, installed_schedulers
+from soc_sim.study.plugins.loader import PluginLoader, installed_schedulers, placed_entries
 from soc_sim.study.plugins.training import Trainings
 from soc_sim.study.study import load_experiment
 
@@ -77,7 +77,7 @@ def train_scheduler(source: str, name: str, out: Path, settings: list[str]) -> i
         print(f"Tuned {name}: {{{best['values']}}}")
     if gained_nothing(best, metric.sign):
         problem = f"that is no better than the untrained {score(best['untrained'])}"
-        print(f"warning: {problem}; train for more iterations", file=sys.stderr)
+        warn(f"{problem}; train for more iterations")
     print(f"The learning curve and logs are in {logs}")
     return 0
 
@@ -86,10 +86,9 @@ def _entry(experiment: Experiment, name: str, changes: list[Change]) -> PlacedDi
     """The experiment's own entry for the scheduler gives the recipe, if it has one."""
     place = Place(f"--scheduler {name}")
     listed = next(experiment.points()).tree["schedulers"]
-    places = getattr(listed, "places", {}) if isinstance(listed, list) else {}
     entries = [
-        e if isinstance(e, PlacedDict) else PlacedDict(places.get(index, place), name=e)
-        for index, e in enumerate(listed if isinstance(listed, list) else [listed])
+        entry if isinstance(entry, PlacedDict) else PlacedDict(here, name=entry)
+        for entry, here in placed_entries(listed, place)
     ]
     named = [e for e in entries if name in (entry_name(e), entry_name(e).rpartition(":")[2])] or [
         e for e in entries if e.get("name") == name

@@ -196,6 +196,11 @@ class SchedulingEnv(gymnasium.Env[Any, np.int64]):
         return spent, finished
 
 
+def setting_of(env: SchedulingEnv) -> tuple[Scenario, Mode]:
+    """For its vector form. As attributes, these could clash with a subclass's own."""
+    return env._scenario, env._mode
+
+
 def episode_seeds(rng: np.random.Generator) -> Iterator[int]:
     """To try until one brings a job, since an episode needs a step."""
     for _ in range(_MOST_EMPTY_EPISODES):

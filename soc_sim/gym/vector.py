@@ -17,7 +17,7 @@ from soc_sim.engines.compiled.agents import observing
 from soc_sim.engines.compiled.agents.stepping import Choices, SteppedRun
 from soc_sim.engines.compiled.loop import Need
 from soc_sim.errors import InputError, InputWarning
-from soc_sim.gym.environment import SchedulingEnv, episode_seeds
+from soc_sim.gym.environment import SchedulingEnv, episode_seeds, setting_of
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.schedulers.learned.observation import empty_arrays
 
@@ -27,8 +27,9 @@ def vector_env(num_envs: int, **arguments: Any) -> VectorEnv[Any, Any, Any]:
     if num_envs < 1:
         raise InputError(f"num_envs must be at least 1, not {num_envs}")
     single = SchedulingEnv(**arguments)
+    scenario, _ = setting_of(single)
     own = [f"a {name!r}" for name in ("reward", "render_mode") if arguments.get(name)]
-    if not (lacking := uncovered(single._scenario) or " or ".join(own)):
+    if not (lacking := uncovered(scenario) or " or ".join(own)):
         return CompiledEnvs(single, num_envs)
     slower = "so these environments run on SimPy, which is far slower"
     warnings.warn(f"the compiled engine does not cover {lacking}, {slower}", InputWarning, 3)
@@ -56,7 +57,8 @@ class CompiledEnvs(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(single.action_space, count)
         self.observation_space = batch_space(single.observation_space, count)
         self.max_tasks, self.max_edges = single.max_tasks, single.max_edges
-        self._scenario, self._mode = cast(ChipScenario, single._scenario), single._mode
+        scenario, self._mode = setting_of(single)
+        self._scenario = cast(ChipScenario, scenario)
         self._choices = Choices.PLANNED if self._mode.picks_task else Choices.FIRST_READY
         self._choices = Choices.LATE if self._mode.is_late else self._choices
         self._rngs = [np_random()[0] for _ in range(count)]
@@ -98,7 +100,7 @@ class CompiledEnvs(VectorEnv[Any, Any, Any]):
             actions[number] = observing.NO_ACTION
         before = self._job_times.copy()
         info = {"masked_action": self._act(actions), "_masked_action": stepped}
-        rewards = (before - self._job_times) * self._ticks * stepped
+        rewards = np.where(stepped, (before - self._job_times) * self._ticks, 0.0)
         if (ended := self._needs == Need.NONE).any():
             info["mean_jet"], info["_mean_jet"] = np.zeros(self.num_envs), ended.copy()
             for number in np.flatnonzero(ended).tolist():

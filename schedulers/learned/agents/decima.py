@@ -88,7 +88,8 @@ def _jet_returns(episode: Episode, usual: np.ndarray | float, mean: float) -> np
     jets = episode.jets()
     times = episode.times()[:, None]
     admitted, finished = episode.admissions()[: len(jets)], episode.finishes()[: len(jets)]
-    weights = np.exp(np.minimum(times - admitted, 0) / (_FADE * mean)) * (finished > times)
+    fading = np.exp(np.minimum(times - admitted, 0) / (_FADE * mean))
+    weights = np.where(finished > times, fading, 0)
     return np.asarray(weights @ (usual - jets) / mean)
 
 

@@ -186,7 +186,7 @@ class CompiledScene:
         examples = self._statuses, _NO_ROWS, _NO_TABLE
         self._describe = self._describe or self._run.parked.bound(describe_ready, *examples)
         rows = np.empty(self._state["ready"], np.int64)
-        outlooks = np.empty((len(rows) * with_outlooks, OUTLOOK_INPUTS))
+        outlooks = np.empty((len(rows) if with_outlooks else 0, OUTLOOK_INPUTS))
         count = self._describe(self._statuses, rows, outlooks)
         return self._statuses[:count].tobytes(), rows, outlooks
 

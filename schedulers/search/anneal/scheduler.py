@@ -16,6 +16,7 @@ from soc_sim.model.fields import Count
 from soc_sim.model.graph import Graph
 from soc_sim.schedulers.planning import (
     admitted_jobs,
+    assign_batch,
     complete_greedily,
     finish_tick,
     joined_midway,
@@ -119,4 +120,4 @@ class Anneal(Reporting):
         moves = default_moves(batch) if self._moves is None else self._moves
         self._evaluations.append(moves)
         clusters = best_assignment(batch.under_load(view), moves, view.rng).tolist()
-        return map(Assign, job.tasks, [view.resources[cluster] for cluster in clusters])
+        return assign_batch(job, clusters, view)

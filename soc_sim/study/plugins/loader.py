@@ -39,10 +39,8 @@ class PluginLoader:
     def load_all(self, entries: Any, place: Place) -> list[Plugin]:
         if not entries:
             raise place.error("name at least one scheduler, such as 'schedulers: [heft]'")
-        places = getattr(entries, "places", {}) if isinstance(entries, list) else {}
         plugins: dict[str, Plugin] = {}
-        for index, entry in enumerate(entries if isinstance(entries, list) else [entries]):
-            here = places.get(index, place)
+        for entry, here in placed_entries(entries, place):
             plugin = self.load(entry, here)
             if plugin.label in plugins:
                 raise here.error(f"two schedulers are called {plugin.label!r}; give one a 'label'")
@@ -196,6 +194,14 @@ class PluginLoader:
                 sources = from_folder(Path(), where, place)
             self.user_files.code[where] = sources
         return Code(f"{MAIN_MODULE if is_file else where}:{attribute}", self.user_files.code[where])
+
+
+def placed_entries(schedulers: Any, place: Place) -> list[tuple[Any, Place]]:
+    """An experiment's `schedulers` is a list of them, or one alone."""
+    if not isinstance(schedulers, list):
+        return [(schedulers, place)]
+    places = getattr(schedulers, "places", {})
+    return [(entry, places.get(index, place)) for index, entry in enumerate(schedulers)]
 
 
 def installed_schedulers() -> Mapping[str, str]:
