@@ -157,7 +157,8 @@ class _Jobs:
         jobs, runs = self.total(self.measured), self.total(self.measured > 0)
         warm_up = self.total(np.array([sample.warm_up for sample in self.samples], float)) / runs
         cold = warm_up < _ENOUGH_WARM_UP * self.correlation
-        needed = np.maximum(_FEWEST_IN_ALL, cold * _FEWEST_IN_A_RUN * runs) * self.correlation
+        to_forget = np.where(cold, _FEWEST_IN_A_RUN * runs, 0)
+        needed = np.maximum(_FEWEST_IN_ALL, to_forget) * self.correlation
         return np.where(self.correlation >= _QUEUEING, needed / jobs, 0)
 
     @cached_property

@@ -25,16 +25,24 @@ def deciding_rows(record: RunRecord) -> np.ndarray:
     return np.concatenate([rows, *steps])
 
 
+def by_job(record: RunRecord, amounts: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    """Adds up an amount that each execution has, over those rows. A dropped job has no number."""
+    jobs = record.jobs
+    sums = np.bincount(record.executions.job_row[rows], amounts[rows], len(jobs.job))
+    return np.where(np.isnan(jobs.finish), np.nan, sums)
+
+
+def _zero_by_job(record: RunRecord) -> np.ndarray:
+    return np.where(np.isnan(record.jobs.finish), np.nan, 0.0)
+
+
 def latency_parts(record: RunRecord, deciding: np.ndarray) -> LatencyParts:
     jobs, executions, stretches = record.jobs, record.executions, record.stretches
     # On a cluster a task starts with its upload, which is a transfer.
     lengths = stretches.finish - stretches.start
     computing = lengths if stretches.speed.all() else np.where(stretches.speed > 0, lengths, 0)
-    job_row, nan_if_dropped = executions.job_row[deciding], jobs.finish * 0
-    transfer, compute = (
-        np.bincount(job_row, ticks[deciding], len(jobs.job)) + nan_if_dropped
-        for ticks in (executions.transfer, stretches.by_execution(computing))
-    )
+    transfer = by_job(record, executions.transfer, deciding)
+    compute = by_job(record, stretches.by_execution(computing), deciding)
     # Only times too large to be exact can leave this below 0.
     waiting = np.maximum(jobs.finish - jobs.admitted - transfer - compute, 0)
     return LatencyParts(jobs.admitted - jobs.arrival, waiting, transfer, compute)
@@ -44,23 +52,18 @@ def power_wait(record: RunRecord, deciding: np.ndarray, parts: LatencyParts) -> 
     """For each job, the share of its `resource_wait` in which only the cap kept the PE idle."""
     waits, executions = record.power_waits, record.executions
     if not len(waits.ticks):
-        return parts.resource_wait * 0
-    ticks = np.bincount(waits.execution_row, waits.ticks, len(executions.task))[deciding]
-    by_job = np.bincount(executions.job_row[deciding], ticks, len(record.jobs.job))
-    return np.minimum(by_job, parts.resource_wait)
+        return _zero_by_job(record)
+    ticks = np.bincount(waits.execution_row, waits.ticks, len(executions.task))
+    return np.minimum(by_job(record, ticks, deciding), parts.resource_wait)
 
 
 def along_the_chain(
     record: RunRecord, deciding: np.ndarray, of_stretches: np.ndarray
 ) -> np.ndarray:
     """For each job, the sum of some ticks over its deciding tasks."""
-    jobs = record.jobs
     if not of_stretches.any():
-        return np.asarray(jobs.finish * 0)
-    ticks = record.stretches.by_execution(of_stretches)[deciding]
-    return np.asarray(
-        np.bincount(record.executions.job_row[deciding], ticks, len(jobs.job)) + jobs.finish * 0
-    )
+        return _zero_by_job(record)
+    return by_job(record, record.stretches.by_execution(of_stretches), deciding)
 
 
 def preempted_wait(
@@ -69,7 +72,6 @@ def preempted_wait(
     """For each job, the share of its `resource_wait` in which a task was stopped or switching."""
     executions, stretches = record.executions, record.stretches
     if not stretches.resumes.any():
-        return parts.resource_wait * 0
-    spans = (executions.finish - executions.start)[deciding]
-    by_job = np.bincount(executions.job_row[deciding], spans, len(record.jobs.job))
-    return np.clip(by_job - parts.compute - setup, 0, parts.resource_wait)
+        return _zero_by_job(record)
+    spans = by_job(record, executions.finish - executions.start, deciding)
+    return np.clip(spans - parts.compute - setup, 0, parts.resource_wait)

@@ -38,7 +38,7 @@ class LatencyTrend:
     def add(self, jobs: np.ndarray, apps: np.ndarray, latencies: np.ndarray) -> None:
         while jobs.max(initial=0) >= self._jobs_in_a_bin * _MOST_BINS:
             merged = self._jobs_and_totals[..., ::2] + self._jobs_and_totals[..., 1::2]
-            self._jobs_and_totals = np.concatenate([merged, 0 * merged], axis=2)
+            self._jobs_and_totals = np.concatenate([merged, np.zeros_like(merged)], axis=2)
             self._jobs_in_a_bin *= 2
         bins = apps * _MOST_BINS + jobs // self._jobs_in_a_bin
         for sums, weights in zip(self._jobs_and_totals, (None, latencies), strict=True):

@@ -16,6 +16,7 @@ from soc_sim.model.workload import Warmup
 from soc_sim.results.causes import (
     LatencyParts,
     along_the_chain,
+    by_job,
     deciding_rows,
     latency_parts,
     power_wait,
@@ -286,8 +287,9 @@ class Tally:
 
     @property
     def resource_joules(self) -> np.ndarray:
-        idle = self.power.idle_joules(self.window.length - self.resource_busy)
-        return self._busy_joules + idle + (nan if self.window.start > self.window.end else 0)
+        if self.window.start > self.window.end:
+            return np.full_like(self._busy_joules, nan)
+        return self._busy_joules + self.power.idle_joules(self.window.length - self.resource_busy)
 
     def utilisation(self, busy: np.ndarray) -> np.ndarray:
         return busy / (nan if self.window.start > self.window.end else self.window.length or inf)
@@ -307,7 +309,7 @@ class Tally:
             setup=setup,
             memory_wait=along_the_chain(record, deciding, record.stretches.memory_wait),
             tardiness=np.maximum(jobs.finish - jobs.deadline, 0),
-            energy=np.bincount(record.executions.job_row, joules, len(jobs.job)) + jobs.finish * 0,
+            energy=by_job(record, joules, slice(None)),
             deciding_rows=deciding,
         )
 
@@ -318,7 +320,7 @@ class Tally:
         # A dropped job misses its deadline, but has no tardiness.
         missed, judged = due & (dropped | (figures.tardiness > 0)), due & ~dropped
         counts = [
-            dropped | True,
+            np.ones_like(dropped),
             ~dropped,
             dropped,
             _share_in(self.window, record),

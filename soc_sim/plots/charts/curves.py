@@ -330,7 +330,7 @@ def _against_sweep(
         y_ticks = max(widest_tick(*scale) for scale in scales) + 0.1
         # The last tick's label of one panel and the first of the next each jut out by half.
         x_ticks = 0 if curves.categories or len(scales) == 1 else widest_tick(*x_scale, bins=3)
-        left, right = 0.26 + y_ticks, max(0.08, x_ticks, y_ticks * own_scales)
+        left, right = 0.26 + y_ticks, max(0.08, x_ticks, y_ticks if own_scales else 0)
     layout = PanelSize(width, height, left, right, below, most_columns=max(1, int(10 // width)))
     linestyle: Literal["", "-"] = "" if curves.categories else "-"
     figure, panels = panel_grid(
