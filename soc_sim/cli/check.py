@@ -11,6 +11,7 @@ from soc_sim.formats.files import KINDS, bundled
 from soc_sim.formats.samples import with_samples_read
 from soc_sim.formats.yaml_reader import read_yaml
 from soc_sim.importers.dot import write_dot
+from soc_sim.importers.project import lost_as_a_graph
 from soc_sim.model.chip.application import Application
 from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.study.folder_format import MANIFEST, DamagedError
@@ -36,11 +37,8 @@ def check_target(target: str, output: Path | None) -> int:
         app = load_application(tree)
         print(f"{path} is a valid application.\n{_application(app)}")
         if output and output.suffix.lower() in (".dot", ".gv"):
-            if app.has_spreads:
-                warn(f"{output} has only the means of bounds and samples")
-            for key in ("noise", "traffic"):
-                if names := [name for name, task in app.tasks.items() if getattr(task, key)]:
-                    warn(f"{output} leaves out the {key} of {some(names)}")
+            for loss in lost_as_a_graph(app):
+                warn(f"{output} {loss}")
             write_dot(app, output)
         elif output:
             from soc_sim.plots.dag import draw_dag

@@ -10,7 +10,7 @@ from soc_sim.errors import InputWarning, some
 from soc_sim.formats.documents import kind_of, load_application
 from soc_sim.formats.references import References
 from soc_sim.formats.tree import Place, PlacedDict, from_python
-from soc_sim.importers.project import TaskGraph, application_mapping
+from soc_sim.importers.project import TaskGraph, application_mapping, lost_as_a_graph
 
 _HEADER = ("description", "time_unit", "deadline")
 
@@ -69,16 +69,8 @@ def to_networkx(application: str | PathLike[str] | Mapping[str, Any]) -> Any:
     if "name" not in tree:
         tree.put("name", "app", place)
     app = load_application(tree)
-    if noisy := [name for name, task in app.tasks.items() if task.noise]:
-        warnings.warn(
-            f"the graph leaves out the noise of {some(noisy)}", InputWarning, stacklevel=2
-        )
-    if hungry := [name for name, task in app.tasks.items() if task.traffic]:
-        problem = f"the graph leaves out the traffic of {some(hungry)}"
-        warnings.warn(problem, InputWarning, stacklevel=2)
-    if app.has_spreads:
-        problem = "the graph has only the means of bounds and samples"
-        warnings.warn(problem, InputWarning, stacklevel=2)
+    for loss in lost_as_a_graph(app):
+        warnings.warn(f"the graph {loss}", InputWarning, stacklevel=2)
     header = {key: getattr(app, key) for key in ("name", *_HEADER)}
     used = {task.kernel for task in app.tasks.values()}
     # Kernels in use are on their nodes, so that each time has one home.

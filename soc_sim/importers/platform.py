@@ -1,7 +1,9 @@
 """What the user says about the platform, and the platform for a format that has none."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from soc_sim.errors import InputError, unknown
@@ -97,6 +99,21 @@ def make_up_platform(
 
 def note_no_unit(project: Project) -> None:
     project.made_up("the unit: the times have none, so results call it us")
+
+
+def interconnect_of(bandwidths: Mapping[tuple[str, str], float], **settings: Any) -> dict[str, Any]:
+    """The commonest bandwidth is the default, and other pairs get links.
+
+    A link can only set a limit, so one unlimited pair makes that the default.
+    """
+    uses = Counter(bandwidths.values())
+    usual = inf if inf in uses or not uses else uses.most_common(1)[0][0]
+    links = [
+        {"between": list(ends), "bandwidth": bandwidth}
+        for ends, bandwidth in bandwidths.items()
+        if bandwidth != usual
+    ]
+    return {"bandwidth": None if usual == inf else usual, **settings, "links": links}
 
 
 def platform_mapping(

@@ -94,6 +94,15 @@ def application_mapping(app: Application) -> dict[str, Any]:
     return mapping
 
 
+def lost_as_a_graph(app: Application) -> list[str]:
+    """What DOT and NetworkX cannot hold, each to follow the name of the graph."""
+    lost = ["has only the means of bounds and samples"] if app.has_spreads else []
+    for key in ("noise", "traffic"):
+        if names := [name for name, task in app.tasks.items() if getattr(task, key)]:
+            lost.append(f"leaves out the {key} of {some(names)}")
+    return lost
+
+
 class Names:
     """Hands out names that are safe for a file on any disk, and differ in more than their case."""
 

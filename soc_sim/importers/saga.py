@@ -2,11 +2,9 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Container, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 
@@ -16,6 +14,7 @@ from soc_sim.importers.json_models import JsonObject, parse_json
 from soc_sim.importers.lines import put_once
 from soc_sim.importers.platform import (
     PlatformOptions,
+    interconnect_of,
     make_up_platform,
     note_no_unit,
     platform_mapping,
@@ -136,7 +135,7 @@ def _set_platform(networks: list[_Network], options: PlatformOptions, project: P
         links[one, other_end] = options.bandwidth
         project.made_up(f"links at bandwidth {options.bandwidth:g}", f"{one}-{other_end}")
     pes = {name: {"count": 1, "speed": speed} for name, speed in speeds.items()}
-    project.platform = platform_mapping(None, pes, _interconnect(links))
+    project.platform = platform_mapping(None, pes, interconnect_of(links))
     project.read("the network's nodes as PEs", *speeds)
     note_no_unit(project)
 
@@ -169,18 +168,6 @@ def _link_speeds(
         speed = math.inf if is_unlimited else _LimitedLink.read(edge.written).speed
         put_once(links, (one, other), speed, edge.place, "the edge")
     return links
-
-
-def _interconnect(links: dict[tuple[str, str], float]) -> dict[str, Any]:
-    """A link can only set a limit, so one unlimited link makes that the default."""
-    uses = Counter(links.values())
-    usual = math.inf if math.inf in uses or not uses else uses.most_common(1)[0][0]
-    others = [
-        {"between": list(ends), "bandwidth": speed}
-        for ends, speed in links.items()
-        if speed != usual
-    ]
-    return {"bandwidth": None if usual == math.inf else usual, "links": others}
 
 
 def _note_others(entry: JsonObject, used: Container[str], project: Project) -> None:

@@ -32,7 +32,7 @@ def add_applications(project: Project, hardware: Hardware, jobs: Sequence[Job]) 
         entry = job.release.entry() | {
             "deadline": _deadline(job),
             "priority": priorities[job],
-            "affinity": _affinity(hardware, names),
+            "affinity": _affinity(names),
         }
         if job.root.limit:
             entry |= {"capacity": job.root.limit, "when_full": "drop"}
@@ -70,7 +70,7 @@ def _entries(piece: Piece) -> list[str]:
     return [entry for entries in piece.affinity.values() for entry in entries]
 
 
-def _affinity(hardware: Hardware, names: dict[Piece, str]) -> Any:
+def _affinity(names: dict[Piece, str]) -> Any:
     bound = {
         name: _entries(piece)
         for piece, name in names.items()

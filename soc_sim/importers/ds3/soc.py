@@ -16,7 +16,7 @@ from soc_sim.formats.validation import located
 from soc_sim.importers.ds3.config import PowerSettings
 from soc_sim.importers.ds3.resources import CommBands, SocResource, read_resources
 from soc_sim.importers.lines import Line
-from soc_sim.importers.platform import platform_mapping
+from soc_sim.importers.platform import interconnect_of, platform_mapping
 from soc_sim.importers.project import Project
 from soc_sim.model.chip.pe_type import PEType
 from soc_sim.model.chip.platform import MAX_PES
@@ -102,13 +102,7 @@ class Soc:
                 raise place.error(f"no data could pass between {one} and {other}; raise the 0")
             if ends not in bandwidths:
                 self._project.read("no comm_band, so bandwidth 1 as in DS3", f"{one}-{other}")
-        usual = Counter(pairs.values()).most_common(1)[0][0] if pairs else None
-        links = [
-            {"between": list(ends), "bandwidth": bandwidth}
-            for ends, bandwidth in pairs.items()
-            if bandwidth != usual
-        ]
-        return {"bandwidth": usual, "round_down": True, "links": links}
+        return interconnect_of(pairs, round_down=True)
 
 
 def _frequency_keys(pe: SocResource, settings: PowerSettings, project: Project) -> dict[str, Any]:
