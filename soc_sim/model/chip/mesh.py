@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import count, pairwise
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from soc_sim.model.fields import Count, Invalid, Model, Name, PositiveCount, Shared
 
@@ -13,9 +14,15 @@ MAX_TILES = 4096
 Tile = tuple[int, int]
 
 
+def _is_a_pair(tile: Any) -> Any:
+    if not isinstance(tile, list | tuple) or len(tile) != 2:
+        raise Invalid("write a tile as [row, column], counting from 0")
+    return tile
+
+
 class Mesh(Model):
     columns: PositiveCount = Field(le=MAX_TILES)
-    at: dict[Name, tuple[Count, Count]] = Field(
+    at: dict[Name, Annotated[tuple[Count, Count], BeforeValidator(_is_a_pair)]] = Field(
         {}, description="PE: [row, column], from 0. The others fill the free tiles row by row."
     )
 

@@ -122,8 +122,12 @@ class Platform(Model):
             for name in mesh.at:
                 # A sweep of the counts may leave a placed PE out.
                 kind, _, number = name.rpartition(".")
-                if kind not in self.pes or not number.isdecimal():
-                    raise Invalid(unknown("PE", name, self.pe_types()), "at", name)
+                if kind in self.pes and number.isdecimal():
+                    continue
+                if name in self.pes:
+                    fix = f"place each of its PEs, as in '{name}.0'"
+                    raise Invalid(f"{name!r} is a type of PE; {fix}", "at", name)
+                raise Invalid(unknown("PE", name, self.pe_types()), "at", name)
             mesh.tiles(list(self.pe_types()))
         except Invalid as error:
             raise error.under("interconnect", "mesh") from None

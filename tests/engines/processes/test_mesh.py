@@ -69,6 +69,12 @@ def test_shares_of_one_resource():
     [
         ({"mesh": {"columns": 3, "at": {"cpu.0": [0, 3]}}}, "the columns are 0 to 2"),
         ({"mesh": {"columns": 3, "at": {"cpv.0": [0, 1]}}}, "did you mean 'cpu.0'"),
+        ({"mesh": {"columns": 3, "at": {"cpu": [0, 1]}}}, "is a type of PE; .* as in 'cpu.0'"),
+        (
+            {"mesh": {"columns": 3, "at": {"cpu.0": [1]}}},
+            r"at.cpu.0: write a tile as \[row, column",
+        ),
+        ({"mesh": {"columns": 3, "at": {"cpu.0": [1, 0, 1]}}}, r"a tile as \[row, column"),
         ({"mesh": {"columns": 3, "at": {"cpu.0": [10**9, 0]}}}, "at most 4,096 tiles"),
         ({"links": [{"between": ["cpu.0", "cpu.1"], "latency": 1}]}, "give it a 'bandwidth'"),
     ],
