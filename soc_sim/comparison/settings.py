@@ -37,6 +37,10 @@ _WORDS = MappingProxyType(
         "cv": ("coefficient of variation", ""),
     }
 )
+# What an entry of each list is called, since its number alone says nothing.
+_ENTRIES = MappingProxyType(
+    {"apps": "app", "schedulers": "scheduler", "links": "link", "levels": "level"}
+)
 
 
 def short_names(paths: Sequence[str]) -> dict[str, str]:
@@ -79,6 +83,9 @@ class Settings:
     def describe(self, path: str) -> Metric:
         """Any steps before the last are users' names, which stay as they are written."""
         *owner, key = self.short_names[path].split(".")
+        above = path.removesuffix(f".{self.short_names[path]}").rpartition(".")[2]
+        if owner and owner[0].isdecimal() and above in _ENTRIES:
+            owner.insert(0, _ENTRIES[above])
         plain = (key.replace("_", " "), "")
         # A scheduler's option may share its name with one of ours, but not its meaning.
         is_other = path.startswith("schedulers.") or (key == "count" and ".pes." not in path)

@@ -77,3 +77,9 @@ def test_so_do_the_titles_of_learning_curves(tmp_path, monkeypatch):
 )
 def test_a_value_in_words(path, values, title):
     assert Settings({path: values}).title({path: values[0]}, "us") == title
+
+
+def test_an_entry_that_goes_by_its_number_says_what_it_is():
+    point = {"workload.apps.0.ccr": 1, "workload.apps.1.ccr": 5, "platform.pes.2.count": 3}
+    settings = Settings({path: [value] for path, value in point.items()})
+    assert settings.title(point, "us") == "app 0 CCR: 1, app 1 CCR: 5, 2 PEs: 3"
