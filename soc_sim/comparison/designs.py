@@ -26,15 +26,20 @@ from soc_sim.model.sizing import Limit, Sizing
 from soc_sim.model.ticks import magnitude
 from soc_sim.results.latencies import DIGITS
 from soc_sim.results.metrics import APP_METRICS, SAMPLE, OverRuns, app_and_metric, describe
+from soc_sim.results.wording import number
 
 MEETS = "meets"
 TOO_FEW = "too few jobs to tell"
 _DESIGNERS_CHOICE = re.compile(r"platform|schedulers|workload\.apps\..+\.affinity(\.|$)")
+_BREAKS = "breaks"
 _OVERLOADED = "overloaded"
 _PAUSES = "pauses its source"
 _FRESH = "on fresh seeds"
 # The whole system's figure is the sum of the applications', so it hides none of them.
 _SUMMED = ("throughput", "jobs_completed", "jobs_dropped")
+# Each is that figure of the application which fares worst.
+_WORST_OF_APPS = {"worst_miss_rate": "miss_rate", "max_latency": "max_latency"}
+_MOST_CULPRITS = 3
 _MOST_TIMES_AS_MANY = 1_000
 # A design that may well meet the constraints comes before any that breaks one.
 _UNDECIDED = 1e-13
@@ -125,6 +130,8 @@ def designs(runs: pd.DataFrame, apps: pd.DataFrame, varied: Varied, sizing: Sizi
         caveats = [verdict.needs, "" if verdict.words == flattery else strain]
         if verdict.words == MEETS:
             caveats += _hidden(figures[key], sizing)
+        elif verdict.words.startswith(_BREAKS):
+            caveats += _culprits(figures[key], sizing)
         rows.append(
             identity
             | {name: figure.value for name, figure in own.items()}
@@ -152,9 +159,10 @@ def _figures(
         table = intervals(runs, keys, name, lone_ranges=name in sizing.constraints).reset_index()
         for key, figure in zip(rows_of(table, keys), rows_of(table, columns), strict=True):
             figures[key][name] = _Figure(*figure)
-    if (pooled := _pooled_constraints(sizing)) and apps["app"].nunique() > 1:
+    worst = [_WORST_OF_APPS[name] for name in sizing.constraints if name in _WORST_OF_APPS]
+    if (own := dict.fromkeys(_pooled_constraints(sizing) + worst)) and apps["app"].nunique() > 1:
         apps = for_each_app(runs, apps)
-        for name in pooled:
+        for name in own:
             table = intervals(apps, [*keys, "app"], name).reset_index()
             for *design, app, value, lack in rows_of(table, [*keys, "app", "mean", "lack"]):
                 figures[tuple(design)].setdefault(f"{app}.{name}", _Figure(value, lack=lack))
@@ -183,7 +191,13 @@ def confirmed(
 def is_strained(design: Design) -> bool:
     """Whether it failed to take its jobs as they came, on the study's own seeds."""
     on_own_seeds = not design["verdict"].endswith(_FRESH)
-    return on_own_seeds and bool({design["verdict"], design["caveat"]} & {_OVERLOADED, _PAUSES})
+    return on_own_seeds and (
+        design["verdict"] in (_OVERLOADED, _PAUSES) or has_strain_caveat(design)
+    )
+
+
+def has_strain_caveat(design: Design) -> bool:
+    return design["caveat"].partition(";")[0] in (_OVERLOADED, _PAUSES)
 
 
 def is_undecided(design: Design) -> bool:
@@ -268,6 +282,27 @@ def _hidden(figures: Figures, sizing: Sizing) -> list[str]:
     return caveats
 
 
+def _culprits(figures: Figures, sizing: Sizing) -> list[str]:
+    """The applications that break a limit on the worst of them, the worst first."""
+    caveats = []
+    for name, metric in _WORST_OF_APPS.items():
+        if (limit := sizing.constraints.get(name)) is None or limit.at_most is None:
+            continue
+        over = {}
+        for each in of_apps(figures):
+            (app, own), value = app_and_metric(each), figures[each].value
+            if own == metric and value > limit.at_most and not _within(value, limit):
+                over[app] = value
+        if over:
+            worst, *others = sorted(over, key=lambda app: -over[app])
+            told = [f"{worst} has {metric} {number(over[worst])}"]
+            told += [f"{app} {number(over[app])}" for app in others[: _MOST_CULPRITS - 1]]
+            if len(over) > len(told):
+                told.append(f"and {len(over) - len(told):,} more")
+            caveats.append(", ".join(told))
+    return caveats
+
+
 def _verdict(runs: Sequence[Design], figures: Figures, sizing: Sizing, flattery: str) -> _Verdict:
     for run in runs:
         if run["status"] != "ok":
@@ -280,7 +315,7 @@ def _verdict(runs: Sequence[Design], figures: Figures, sizing: Sizing, flattery:
     limits = sizing.constraints
     if broken := [name for name in limits if not _within(figures[name].value, limits[name])]:
         is_close = all(_may_be_within(figures[name], limits[name]) for name in broken)
-        return _Verdict(f"breaks {' and '.join(broken)}", is_close)
+        return _Verdict(f"{_BREAKS} {' and '.join(broken)}", is_close)
     if flattery:
         return _Verdict(flattery)
     if unmeasured:

@@ -11,6 +11,7 @@ from soc_sim.comparison.designs import (
     Design,
     bounds,
     conditions,
+    has_strain_caveat,
     is_strained,
     is_undecided,
     merit,
@@ -158,7 +159,9 @@ def _marks(design: Design) -> str:
     if design["within_noise"]:
         text += " ~"
     if design["caveat"]:
-        joint = "but " if design["verdict"] == MEETS else "" if is_undecided(design) else "and "
+        joint = "but " if design["verdict"] == MEETS else ""
+        if has_strain_caveat(design) and not (joint or is_undecided(design)):
+            joint = "and "
         text += f" ({joint}{design['caveat']})"
     if design["pareto"]:
         text += ", Pareto"

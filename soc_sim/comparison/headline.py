@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from soc_sim.comparison.runs import mixes_engines, of_apps
+from soc_sim.comparison.runs import mixes_engines, of_apps, rows_of, time_unit
+from soc_sim.comparison.settings import short_names
 from soc_sim.comparison.statistics import ROUNDING, WALL_CLOCK, Chance, Pool, compare_one, intervals
 from soc_sim.errors import some
 from soc_sim.results.metrics import app_and_metric, describe, metrics_in
@@ -64,6 +65,57 @@ def headline(
         names = [_called(name, baseline) for name in unranked]
         caveats.append(f"not ranked where runs are missing: {some(names)}")
     return Headline("; ".join([claim, *caveats]) + ".", best)
+
+
+def headline_of_points(
+    summary: pd.DataFrame,
+    swept: Sequence[str],
+    metrics: Sequence[str],
+    pool: Pool | None = None,
+    chance: Chance | None = None,
+) -> str:
+    """Where each sweep point has one scheduler: the best point, and what it pays for that."""
+    pool, chance = pool or Pool(), chance or Chance()
+    if not (by := pool.others(swept)):
+        return ""
+    names = _point_names(summary, by)
+    seeded = names[summary["scheduler"].isin(chance.schedulers)].unique()
+    chance = Chance(chance.in_workload, tuple(seeded))
+    runs = summary.drop(columns=by).assign(scheduler=names)
+    sentence, best = headline(runs, pool.paths, metrics[0], "", pool, chance)
+    if best is None:
+        return ""
+    known = metrics_in(runs)
+    others = [name for name in metrics[1:] if name in known and not name.endswith(WALL_CLOCK)]
+    prices = (_price(runs.assign(point=0), best, name, pool) for name in others)
+    among = f"Of the {names.nunique():,} {'cases' if by == ['case'] else 'sweep points'}"
+    return f"{among}, {sentence} {next(filter(None, prices), '')}".rstrip()
+
+
+def _point_names(summary: pd.DataFrame, by: Sequence[str]) -> pd.Series:
+    """A point whose scheduler is not the usual one says so, since that may be why it differs."""
+    keys = ["" if path == "case" else f"{name}=" for path, name in short_names(by).items()]
+    usual = summary["scheduler"].value_counts(sort=False).idxmax()
+    names = []
+    for *values, scheduler in rows_of(summary, [*by, "scheduler"]):
+        name = " ".join(f"{key}{value}" for key, value in zip(keys, values, strict=True))
+        names.append(name if scheduler == usual else f"{name} (under {scheduler})")
+    return pd.Series(names, summary.index)
+
+
+def _price(runs: pd.DataFrame, best: str, metric: str, pool: Pool) -> str:
+    """A sentence, if `best` trails on this metric."""
+    ranked, _ = on_the_same_jobs(runs, metric, pool)
+    if ranked.empty:
+        return ""
+    leaders, rivals = standings(ranked, metric, pool)
+    own = rivals[(rivals["scheduler"] == best) & ~rivals["tied"]]
+    if own.empty:
+        return ""
+    unit = describe(metric).symbol(time_unit(runs))
+    ours, theirs = (f"{number(own[n].iloc[0])} {unit}".rstrip() for n in ("mean", "baseline_mean"))
+    against = f"{theirs} for {leaders.iloc[0]}{_noise(own.iloc[0])}"
+    return f"But the {_title(metric)} is {ours} for {best}, against {against}."
 
 
 def on_the_same_jobs(runs: pd.DataFrame, metric: str, pool: Pool) -> tuple[pd.DataFrame, list[str]]:

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from soc_sim.comparison.headline import headline
-from soc_sim.comparison.statistics import Pool
+from soc_sim.comparison.headline import headline, headline_of_points
+from soc_sim.comparison.statistics import Chance, Pool
 
 BASE = [100, 200, 300]
 GOOD = [80, 181, 279]
@@ -107,3 +107,36 @@ def test_a_pooled_path_is_averaged_over():
 
 def test_schedulers_that_never_meet_are_not_compared():
     assert said(sweep(runs(base=BASE), runs(good=GOOD))) == ("", None)
+
+
+def cases(**figures):
+    """Each has its scheduler, and its energy and latency on each seed."""
+    return pd.concat(
+        [
+            runs("energy", **{scheduler: energy}).assign(case=name, mean_latency=latency)
+            for name, (scheduler, energy, latency) in figures.items()
+        ],
+        ignore_index=True,
+    ).assign(time_unit="us")
+
+
+def test_cases_of_one_scheduler_are_set_against_each_other_with_the_price_of_the_best():
+    summary = cases(fast=("etf", BASE, GOOD), slow=("etf", GOOD, BASE), own=("dvfs", CLOSE, CLOSE))
+    assert headline_of_points(summary, ["case"], ["energy", "mean_latency"]) == (
+        "Of the 3 cases, slow has the lowest energy: 1.1% below own (under dvfs) (within noise)."
+        " But the mean latency is 200 µs for slow, against 180 µs for fast (beyond noise)."
+    )
+
+
+def test_a_point_that_is_best_at_everything_has_no_price():
+    summary = cases(a=("etf", BASE, BASE), b=("etf", GOOD, GOOD)).rename(columns={"case": "x.cap"})
+    assert headline_of_points(summary, ["x.cap"], ["energy", "mean_latency"]) == (
+        "Of the 2 sweep points, cap=b has the lowest energy: 10.0% below cap=a (beyond noise)."
+    )
+    assert headline_of_points(summary[summary["x.cap"] == "a"], ["x.cap"], ["energy"]) == ""
+
+
+def test_a_random_scheduler_casts_doubt_on_its_cases():
+    summary = cases(a=("etf", [2], [2]), b=("random", [1], [1]))
+    sentence = headline_of_points(summary, ["case"], ["energy"], chance=Chance(False, ("random",)))
+    assert sentence.endswith("but b (under random) may do otherwise on another seed.")

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from soc_sim.comparison.designs_table import designs_table
-from soc_sim.comparison.headline import Headline, headline
+from soc_sim.comparison.headline import Headline, headline, headline_of_points
 from soc_sim.comparison.runs import listed_once, time_unit
 from soc_sim.comparison.statistics import Chance
 from soc_sim.comparison.tables import (
@@ -30,9 +30,12 @@ _MOST_ROWS_BY_APP = 5_000
 
 
 def headline_of(results: ResultsFolder) -> Headline:
-    metric, baseline = shown_metrics(results)[0], results.manifest.baseline
+    runs, swept, metrics = results.grid, results.swept, shown_metrics(results)
     chance = chance_of_one_seed(results)
-    return headline(results.grid, results.swept, metric, baseline, results.pool, chance)
+    found = headline(runs, swept, metrics[0], results.manifest.baseline, results.pool, chance)
+    if found.sentence or sizing_of(results):
+        return found
+    return Headline(headline_of_points(runs, swept, metrics, results.pool, chance), None)
 
 
 def tables_of(results: ResultsFolder) -> list[Table]:

@@ -41,6 +41,33 @@ def test_a_constraint_can_single_out_an_application(name):
 
 
 @pytest.mark.parametrize(
+    ("limit", "note"),
+    [
+        ({"worst_miss_rate": 0.01}, "breaks worst_miss_rate (camera has miss_rate 1)"),
+        ({"max_latency": 30_000}, "breaks max_latency (camera has max_latency 90000)"),
+    ],
+)
+def test_a_limit_on_the_worst_application_names_those_that_break_it(limit, note):
+    experiment = yaml.safe_load(POOLED.read_text())
+    results = run(experiment | {"sizing": {"minimise": "area", "constraints": limit}})
+    assert tables_of(results)[0].rows[-1][-1].startswith(note)
+
+
+def test_cases_of_one_scheduler_get_a_headline_in_the_terminal_and_the_report(cli, tmp_path):
+    app = {"name": "a", "tasks": {"t": {"time": 10}}}
+    cases = {"plain": {}, "quick": {"platform.pes.p.speed": 2}}
+    experiment = {
+        "platform": {"pes": {"p": {}}},
+        "workload": {"apps": [app]},
+        "schedulers": ["eft"],
+    }
+    (tmp_path / "e.yaml").write_text(yaml.safe_dump(experiment | {"sweep": {"case": cases}}))
+    sentence = "Of the 2 cases, quick has the lowest mean JET: 50.0% below plain"
+    assert sentence in cli("run", "e.yaml", "--out", "out").out
+    assert sentence in soc_sim.load_results("out").report().read_text("utf-8")
+
+
+@pytest.mark.parametrize(
     ("name", "words"),
     [
         ("camra.miss_rate", "application 'camra'.*camera"),
