@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from plotly.offline import get_plotlyjs
 
-from soc_sim.comparison.designs import MEETS, conditions
+from soc_sim.comparison.designs import MEETS
 from soc_sim.comparison.runs import too_short, with_app_metrics
 from soc_sim.comparison.tables import Table
 from soc_sim.errors import InputError, counted
@@ -36,6 +36,7 @@ MOST_TASKS = 20_000
 # Timelines get what the rest of the page leaves of this.
 MOST_BYTES = 12_000_000
 _TIMELINE_MARKUP = 2_500
+_CHART_SCRIPTS = ("charts.js", "strips.js", "jobs.js", "lanes.js", "chains.js", "timeline.js")
 _MOST_EXAMPLES = 12
 _MOST_ROWS = 500
 _MOST_TABLE_CHARACTERS = 100_000
@@ -56,7 +57,7 @@ def write_report(results: ResultsFolder, path: Path) -> None:
     runs = StudyRuns(summary, results.swept, results.pool, shown_metrics(results)[0])
     charts = chart_data(results, runs, designs) if len(finished) else None
     templates = files("soc_sim.plots.report") / "templates"
-    scripts = (templates / name for name in ("charts.js", "chains.js", "timeline.js"))
+    scripts = (templates / name for name in _CHART_SCRIPTS)
     content = {
         "name": results.name,
         "description": str(results.manifest.experiment.get("description") or "")[:2_000],
@@ -71,6 +72,7 @@ def write_report(results: ResultsFolder, path: Path) -> None:
         "charts": charts,
         "plotly": get_plotlyjs() if charts else "",
         "style": (templates / "report.css").read_text("utf-8"),
+        "table_script": (templates / "tables.js").read_text("utf-8"),
         "script": "\n".join(script.read_text("utf-8") for script in scripts),
     }
     page = _template()
@@ -190,27 +192,17 @@ def _timelines(results: ResultsFolder, wanted: Sequence[str], room: int) -> list
     """Of the first runs that fit into `room` bytes. The page opens on the first of all."""
     summary = results.grid.set_index("run")
     totals = summary.get("tasks_completed")
-    # Runs with the same number here face the same jobs.
-    paths = conditions(results.experiment.varied)
-    workloads = summary.groupby([*paths, "seed"], dropna=False).ngroup()
     timelines = []
     for run in list(dict.fromkeys(wanted))[:MOST_RUNS]:
         if not is_traced(results, run):
             continue
         schedule, whole = opening_of(results, run, MOST_TASKS)
-        data = packed_timeline(schedule, whole)
+        scenario, seed = results.run_tables(run).scenario, int(summary["seed"][run])
+        data = packed_timeline(schedule, whole, scenario, seed)
         room -= len(data) + _TIMELINE_MARKUP
         if room < 0:
             break
         shown = (~schedule.tasks["duplicate"]).sum()
         note = "" if whole else f"Shows the first {shown:,} of this run's {totals[run]:,.0f} tasks."
-        timelines.append(
-            {
-                "run": run,
-                "title": cut(schedule.title),
-                "workload": str(workloads[run]),
-                "cut": note,
-                "data": data,
-            }
-        )
+        timelines.append({"run": run, "title": cut(schedule.title), "cut": note, "data": data})
     return timelines

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from soc_sim.model.scenario import Scenario
+from soc_sim.plots.report.job_identity import job_identity
 from soc_sim.plots.report.labels import plotly_labels, plotly_text
 from soc_sim.plots.style import INK, colours, ink_on, number
 from soc_sim.plots.timeline.bars import LEAD_IN, NECK, STALL, STALL_SHADE
@@ -49,7 +51,7 @@ _MOST_WALKS = 24
 _MOST_PIECES = 1_500
 
 
-def packed_timeline(schedule: Schedule, whole: bool) -> str:
+def packed_timeline(schedule: Schedule, whole: bool, scenario: Scenario, seed: int) -> str:
     """Gzipped JSON in base64. `whole` says that the schedule is all of its run."""
     tasks, colouring = schedule.bars, Colouring.of([schedule], "auto", None)
     jobs = colouring.paint(schedule.jobs)
@@ -75,6 +77,7 @@ def packed_timeline(schedule: Schedule, whole: bool) -> str:
     walks = list(islice(walks_of(schedule), _MOST_WALKS + 1))
     data: dict[str, Any] = {
         "unit": unit_symbol(schedule.time_unit),
+        "identity": job_identity(scenario, seed, app_names, places),
         "span": run_span([schedule]),
         "opening": window,
         "incompleteFrom": None if whole else schedule.complete_until,
@@ -226,7 +229,8 @@ def _packed_strip(strip: Strip, opened: Window, places: int) -> dict[str, Any]:
         "wanted": wanted,
         "name": plotly_text(strip.name, 24),
         "unit": strip.unit,
-        "height": 50 if strip.unit == MHZ else 95,
+        "height": 75 if strip.unit == MHZ else 95,
+        "levels": list(strip.spanned) if strip.unit == MHZ else None,
         "times": times.round(places).tolist(),
         "mean": mean,
         "range": None if low == high else {"low": low, "high": high},

@@ -4,27 +4,24 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.plots.report.pages import DESKTOP, Tab
+from tests.plots.report.pages import DESKTOP, QUIET, Tab
 
 SECTIONS = {"metrics", "timeline"}
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture(scope="package")
-def browser():
+def chromium():
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
     path = next(found, None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    return path
+
+
+@pytest.fixture(scope="package")
+def browser(chromium):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture(scope="package")

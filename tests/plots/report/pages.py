@@ -1,6 +1,14 @@
 """Opening, reading and working a report."""
 
 DESKTOP = {"width": 1280, "height": 900}
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 _PLOTLYS_LINE = 2_000
 
 
@@ -54,3 +62,8 @@ def point_at_longest_task(page):
 def choose_run(page, run):
     page.select_option("#run", run)
     page.wait_for_selector(f"#timeline[data-run='{run}']")
+
+
+def type_job(page, number):
+    page.fill("#job-number", str(number))
+    page.press("#job-number", "Enter")

@@ -145,7 +145,9 @@ def test_failed_overloaded_and_untraced_runs_are_said_plainly(view):
 
 
 def test_a_report_of_nothing_but_failures(view):
-    expect(view(study(schedulers=[Broken])).locator("body")).to_contain_text("No run finished")
+    page = view(study(schedulers=[Broken]))
+    expect(page.locator("body")).to_contain_text("No run finished")
+    assert page.locator("th").all_text_contents()[1] == "mean JET"
 
 
 def test_a_long_run_is_cut_and_can_still_be_seen_whole(view, monkeypatch):
@@ -157,6 +159,16 @@ def test_a_long_run_is_cut_and_can_still_be_seen_whole(view, monkeypatch):
         page, "timeline", "data.filter(t => t.mode == 'lines').flatMap(t => t.x).length"
     )
     assert points == 3 * 3_100
+
+
+def test_a_crowd_of_arrivals_is_thinned_over_the_whole_run_and_says_so(view):
+    single = {"name": "single", "tasks": {"only": {"time": 1}}}
+    jobs = workload(apps=[single], arrivals={"process": "periodic", "gap": 10}, jobs=3_201)
+    page = view(study(workload=jobs, schedulers=["eft"], seeds=1))
+    page.click("#everything")
+    expect(page.locator("#sampling")).to_have_text("Marks 1 in 2 arrivals.")
+    marked = plotted(page, "timeline", "data.find(t => t.mode == 'markers').x")
+    assert marked == list(range(0, 32_001, 20))
 
 
 def test_timelines_give_way_to_the_size_limit(swept, report, tmp_path, monkeypatch):
@@ -194,10 +206,28 @@ def test_a_chips_strips_keep_their_peaks_and_zoom_with_the_lanes(view, monkeypat
     page.click("#everything")
     page.wait_for_function(f"() => timeline.layout.xaxis.range[1] > {0.99 * run['makespan']}")
     for axis, peak in (("y2", 1000), ("y3", run["peak_power"]), ("y4", run["peak_temperature"])):
-        lines = plotted(page, "timeline", f"data.filter(t => t.yaxis == '{axis}').map(t => t.y)")
+        seen = f"data.filter(t => t.yaxis == '{axis}' && !t.hovertext)"
+        lines = plotted(page, "timeline", f"{seen}.map(t => t.y)")
         assert max(map(max, lines)) == pytest.approx(peak, rel=1e-4)
         assert max(map(len, lines)) <= 4 * 50
-        assert page.locator(f"#timeline .subplot.x{axis} .js-line").count() == len(lines)
+        assert page.locator(f"#timeline .subplot.x{axis} .js-line").count() == len(lines) + 1
     shapes = plotted(page, "timeline", "layout.shapes.map(shape => shape.name)")
     assert {"throttled", "cap 5.5 W", "trip 45 °C", "trip 50 °C"} <= set(shapes)
     expect(page.locator("#timeline")).to_contain_text("temperature(°C)")
+
+
+def test_a_flat_stretch_of_a_clock_can_be_read(view):
+    results = hot_study(100, schedulers=["eft"])
+    page, spans = view(results), results.run("eft").domains
+    lowest, highest = spans["mhz"].min(), spans["mhz"].max()
+    for mhz in (lowest, highest):
+        own = spans[spans["mhz"] == mhz]
+        span = own.loc[(own["finish"] - own["start"]).idxmax()]
+        page.evaluate("range => show(range)", [span["start"], span["finish"]])
+        assert plotted(page, "timeline", "layout.yaxis2.tickvals")[0] == mhz
+        strip = page.locator("#timeline .nsewdrag[data-subplot=xy2]")
+        low, high = plotted(page, "timeline", "layout.yaxis2.range")
+        box = strip.bounding_box()
+        place = {"x": box["width"] / 2, "y": box["height"] * (high - mhz) / (high - low)}
+        strip.hover(position=place, force=True)
+        expect(page.locator("#timeline .hovertext")).to_contain_text(f"{mhz:,.0f} MHz")

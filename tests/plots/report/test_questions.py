@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.plots.report.pages import choose_run, plotted
+from tests.plots.report.pages import choose_run, plotted, type_job
 from tests.studies import GAP, Broken, chain, study, workload
 
 COUNT = "platform.pes.slow.count"
@@ -36,11 +36,6 @@ def run_of(results, scheduler, seed=0, gap=6):
 
 def jobs_of(results, scheduler):
     return results.run(run_of(results, scheduler)).jobs.set_index("job")
-
-
-def type_job(page, number):
-    page.fill("#job-number", str(number))
-    page.press("#job-number", "Enter")
 
 
 def listed(page, name):
@@ -86,6 +81,10 @@ def test_the_slowest_jobs_and_missed_deadlines_are_a_click_away(view, results, r
     assert end - start < 1.5 * slowest.iloc[0]
     expect(page.locator("#job-number")).to_have_value(str(slowest.index[0]))
     expect(page.locator("#job")).to_contain_text("Its chain is outlined")
+
+    page.click("#everything")
+    page.press("#job-number", "Enter")
+    assert plotted(page, "timeline", "layout.xaxis.range") == [start, end]
 
     type_job(page, jobs.query("status == 'dropped'").index[0])
     assert page.inner_text("#job").endswith(" was dropped.")
@@ -175,3 +174,7 @@ def test_without_a_sweep_the_charts_put_the_best_first(view):
     page.select_option("#metric", label="throughput (jobs/µs)")
     rows = plotted(page, "curves", "layout.yaxis.ticktext")
     assert means["throughput"][rows].is_monotonic_decreasing
+
+    assert page.locator("#curves .legendtext").all_text_contents() == rows
+    page.click("#curves .legendtoggle >> nth=0")
+    expect(page.locator("#curves .scatterlayer .point")).to_have_count(2)

@@ -1,5 +1,5 @@
 "use strict";
-// What all charts share. The page joins this file and timeline.js into one script.
+// What all charts share. The page joins this file and the timeline's into one script.
 // Names in the data are already escaped for plotly's labels, and so also for HTML.
 
 const byId = (id) => document.getElementById(id);
@@ -33,6 +33,16 @@ function whenWidthChanges(redraw) {
   });
 }
 
+// After Back, a browser may fill in the menus as late as this, and without a word. A page that it
+// kept alive is still as the reader left it.
+const whenMenusAreSet = (start) => addEventListener("pageshow", ({ persisted }) => persisted || start());
+
+// While a swipe scrolls, a tap also sends mouse events, and Plotly would count it as two clicks.
+addEventListener("touchstart", (event) => {
+  const chart = event.target.closest(".draglayer")?.closest(".js-plotly-plot");
+  if (chart?.layout.dragmode === false) event.stopPropagation();
+}, { capture: true, passive: true });
+
 // Plotly does not wrap a title that is wider than its chart.
 const wrapped = (title) => (isNarrow() ? title.replace(/(.{20,}?) (?=.{8})/g, "$1<br>") : title);
 
@@ -51,6 +61,9 @@ const namedAxis = (names) => ({
   tickvals: names.map((_, index) => index),
   ticktext: names,
   range: [-0.5, names.length - 0.5],
+  // By default the last name slants out of the chart, and is then hidden.
+  autotickangles: isNarrow() ? [0, -90] : [0, -30, -90],
+  ticklabeloverflow: "allow",
 });
 // An entity, such as &amp;, is one character.
 const folded = (name) => name.match(/(?:&[^;]+;|.){1,20}/gu)?.join("<br>") ?? name;
@@ -127,7 +140,7 @@ function bestMarks(panel, n) {
 
 // Counts get whole ticks. Over a wider span than this, ten ticks are whole in any case.
 function numberAxis(log, values, margin = 0) {
-  if (log) return { ...NUMBERS, type: "log", nticks: 5 };
+  if (log) return { ...NUMBERS, type: "log", nticks: isNarrow() ? 3 : 5 };
   const isCount = values.every(Number.isInteger) && Math.max(...values) - Math.min(...values) + 2 * margin < 10;
   return { ...NUMBERS, type: "linear", ...(isCount ? { dtick: 1 } : { nticks: isNarrow() ? 5 : 10 }) };
 }
@@ -170,7 +183,8 @@ function lineTraces(curves, line, axes, inLegend, hovers) {
       name,
       hovertext: line.x.map((x) => hovers.get(placeOf(curves, x))),
       hoverinfo: "text",
-      showlegend: upright && inLegend,
+      showlegend: inLegend,
+      ...(!upright && { legendrank: line.x[0] + 1 }),
       mode: curves.categories.length ? "markers" : "lines+markers",
       marker: { color: colour, symbol, size: 9, maxdisplayed: crowded ? 12 : 0 },
       line: { color: colour, width: 1.8 },
@@ -230,10 +244,10 @@ function drawCurves() {
   };
   const sweptAxis = curves.categories.length ? namedAxis(curves.categories) : numberAxis(curves.logX, all("x"));
   const layout = {
-    height: curves.xLabel ? 140 + PANEL_HEIGHT * grid.rows : 110 + 32 * curves.categories.length,
+    height: curves.xLabel ? 140 + PANEL_HEIGHT * grid.rows : 110 + (isNarrow() ? 44 : 32) * curves.categories.length,
     grid,
     legend: { tracegroupgap: 0, ...(isNarrow() && LEGEND_BELOW) },
-    showlegend: Boolean(curves.xLabel),
+    showlegend: Boolean(curves.xLabel) || curves.categories.length > 1,
     // A zoom outlasts hiding a scheduler.
     uirevision: `${curves.name} ${byId("log").checked}`,
     annotations: [],
@@ -244,7 +258,7 @@ function drawCurves() {
   curves.panels.forEach((panel, index) => {
     const n = index ? index + 1 : "";
     const metric = { ...metricAxis, title: { text: wrapped(curves.label) } };
-    const swept = { ...sweptAxis, title: { text: index + grid.columns >= curves.panels.length ? curves.xLabel : "" } };
+    const swept = { ...sweptAxis, title: { text: index + grid.columns >= curves.panels.length ? curves.xLabel : "", standoff: 10 } };
     if (index) Object.assign(metric, { matches: "y" });
     if (index % grid.columns) Object.assign(metric, { title: {}, showticklabels: false });
     layout[`xaxis${n}`] = curves.xLabel ? swept : metric;
@@ -278,11 +292,13 @@ function chooseMetric() {
   drawCurves();
 }
 
-byId("metric").onchange = chooseMetric;
-byId("log").onchange = drawCurves;
-whenWidthChanges(drawCurves);
-chooseMetric();
-byId("curves").on("plotly_restyle", rememberHidden);
+whenMenusAreSet(() => {
+  byId("metric").onchange = chooseMetric;
+  byId("log").onchange = drawCurves;
+  whenWidthChanges(drawCurves);
+  drawCurves();
+  byId("curves").on("plotly_restyle", rememberHidden);
+});
 
 // Where the latency goes.
 
@@ -317,6 +333,8 @@ function drawBreakdown() {
   }, { displayModeBar: false });
 }
 
-byId("jobs").onchange = drawBreakdown;
-whenWidthChanges(drawBreakdown);
-drawBreakdown();
+whenMenusAreSet(() => {
+  byId("jobs").onchange = drawBreakdown;
+  whenWidthChanges(drawBreakdown);
+  drawBreakdown();
+});
