@@ -269,6 +269,9 @@ class _Tuning:
             return _miss_rate([run.jobs.sums for run in runs])
         if metric.over_runs is OverRuns.WORST_RATE:
             return max(map(_miss_rate, zip(*(run.measures.apps for run in runs), strict=True)))
+        if metric.over_runs is OverRuns.BUSIEST_LINK:
+            tallies = (run.measures.tally for run in runs)
+            return float(np.mean([each.utilisation(each.link_busy) for each in tallies], 0).max())
         return fmean(run.value for run in runs)
 
 

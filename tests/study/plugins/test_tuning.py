@@ -156,3 +156,20 @@ def test_a_failure_names_the_values_that_were_tried():
 def test_a_range_must_hold_its_default(numbers):
     with pytest.raises(InputError, match="needs"):
         tunable(*numbers)
+
+
+def test_the_busiest_link_is_that_of_the_links_means(tmp_path):
+    """Each run's one job keeps one of two links busy for 8 of its 10 µs."""
+    apps = [
+        {"name": to, "tasks": {"a": {"time": {"p": 1}}, "b": {"time": {to: 1}, "after": {"a": 8}}}}
+        for to in "qr"
+    ]
+    links = [{"between": ["p", to], "bandwidth": 1} for to in "qr"]
+    platform = {"pes": {name: {} for name in "pqr"}}
+    platform["interconnect"] = {"model": "shared", "links": links}
+    entry = {"name": "late_bind", "train": {"iterations": 0, "metric": "link_utilisation"}}
+    workload = {"apps": apps, "jobs": 1, "arrivals": {"process": "poisson", "mean_gap": 50}}
+    entry["train"]["jobs"] = 1
+    soc_sim.run({"platform": platform, "workload": workload, "schedulers": [entry]}, tmp_path)
+    (weights,) = tmp_path.glob("training/*/*.safetensors")
+    assert 0.4 <= read_arrays(weights, None)[1].progress["validation"] < 0.7
