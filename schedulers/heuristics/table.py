@@ -24,9 +24,9 @@ from soc_sim.scheduling.interface import (
     Scheduler,
     TaskStarted,
     View,
-    WakeUp,
     is_unassigned,
 )
+from soc_sim.scheduling.joining import heard_by
 
 
 class _Placement(NamedTuple):
@@ -83,7 +83,6 @@ def _rehearse(scheduler: Scheduler, scenario: ChipScenario, app: int) -> list[_P
     if isinstance(scheduler, Reporting):
         scheduler.prepare(alone)
     simulation = Simulation(alone, seed=0, label=type(scheduler).__name__)
-    wakes_on = (WakeUp, *(getattr(scheduler, "wakes_on", None) or (Event,)))
     placements = []
     stopped: set[int] = set()
     while events := simulation.advance():
@@ -91,7 +90,7 @@ def _rehearse(scheduler: Scheduler, scenario: ChipScenario, app: int) -> list[_P
             if start.task.index not in stopped:
                 placements.append(_Placement(start.task.index, start.resource.index))
             stopped.discard(start.task.index)
-        if wanted := [event for event in events if isinstance(event, wakes_on)]:
+        if wanted := heard_by(scheduler, events):
             for action in scheduler.decide(wanted, simulation.view) or ():
                 simulation.apply(action)
                 if isinstance(action, Preempt):

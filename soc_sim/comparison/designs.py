@@ -20,10 +20,10 @@ from soc_sim.comparison.runs import (
     unmeasured_apps,
     with_app_metrics,
 )
-from soc_sim.comparison.statistics import ROUNDING, denoised, intervals
+from soc_sim.comparison.statistics import ROUNDING, intervals
 from soc_sim.errors import some
 from soc_sim.model.sizing import Limit, Sizing
-from soc_sim.model.ticks import magnitude
+from soc_sim.model.ticks import as_written, magnitude
 from soc_sim.results.latencies import DIGITS
 from soc_sim.results.metrics import APP_METRICS, SAMPLE, OverRuns, app_and_metric, describe
 from soc_sim.results.wording import number
@@ -144,7 +144,7 @@ def designs(runs: pd.DataFrame, apps: pd.DataFrame, varied: Varied, sizing: Sizi
     fixed, rivals = conditions(varied, sizing), table[comparable]
     for _, group in rivals.groupby(fixed, sort=False) if fixed else [((), rivals)]:
         trade_off = _trade_off(group, varied, sizing).dropna(axis=1, how="all").dropna()
-        table.loc[trade_off.index, "pareto"] = undominated(trade_off.map(denoised).to_numpy())
+        table.loc[trade_off.index, "pareto"] = undominated(trade_off.map(as_written).to_numpy())
     return _with_best(table, varied, sizing)
 
 
@@ -214,8 +214,8 @@ def merit(design: Design, sizing: Sizing) -> Merit:
         # Within the limits and yet refused, as when overloaded: count it as twice a limit.
         shortfall = excess or (_UNDECIDED if is_undecided(design) else 1.0)
     others = (design[name] for name in sizing_metrics(sizing)[1:])
-    tie_breaks = tuple(math.inf if math.isnan(value) else denoised(value) for value in others)
-    return Merit(shortfall, sizing.sign * denoised(design[sizing.objective]), tie_breaks)
+    tie_breaks = tuple(math.inf if math.isnan(value) else as_written(value) for value in others)
+    return Merit(shortfall, sizing.sign * as_written(design[sizing.objective]), tie_breaks)
 
 
 def _excess(value: float, limit: Limit) -> float:

@@ -127,11 +127,6 @@ def _is_graph(value: Any) -> bool:
     )
 
 
-def denoised(value: float) -> float:
-    """Rounded, so that figures which differ only by `ROUNDING` tie."""
-    return float(f"{value:.12g}")
-
-
 def intervals(
     frame: pd.DataFrame,
     by: Sequence[str],

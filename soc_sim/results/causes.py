@@ -1,10 +1,13 @@
 """Why each job took as long as it did: its deciding chain, and the latency's parts along it."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from soc_sim.results.record import NO_ROW, RunRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class LatencyParts(NamedTuple):
@@ -14,6 +17,27 @@ class LatencyParts(NamedTuple):
     resource_wait: np.ndarray
     transfer: np.ndarray
     compute: np.ndarray
+
+
+SPECIAL_PARTS = {
+    "power_wait": "resource_wait",
+    "preempted": "resource_wait",
+    "setup": "resource_wait",
+    "memory_wait": "compute",
+}
+"""The parts of a latency that only some chips have, and the usual part that holds each."""
+
+
+def latency_parts_of(jobs: "pd.DataFrame") -> "pd.DataFrame":
+    """Columns that add up to each job's latency, with each special wait apart if there is any."""
+    parts = jobs[list(LatencyParts._fields)]
+    for special, within in SPECIAL_PARTS.items():
+        if special in jobs and jobs[special].any():
+            rest = parts[within] - jobs[special]
+            # A difference may leave a rounding error.
+            rest = rest.mask(rest < 1e-12 * jobs[within], 0)
+            parts = parts.assign(**{within: rest, special: jobs[special]})
+    return parts
 
 
 def deciding_rows(record: RunRecord) -> np.ndarray:

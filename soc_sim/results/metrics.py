@@ -69,7 +69,8 @@ class Metric(NamedTuple):
         return self.unit.format(time=unit_symbol(time_unit))
 
     def label(self, time_unit: str) -> str:
-        return f"{self.title} ({self.symbol(time_unit)})" if self.unit else self.title
+        symbol = self.symbol(time_unit)
+        return f"{self.title} ({symbol})" if symbol else self.title
 
 
 class JobMeasures:

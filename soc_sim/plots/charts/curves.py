@@ -12,9 +12,10 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from soc_sim.comparison.runs import mixes_engines, require_one_engine, trainings, with_app_metrics
 from soc_sim.comparison.settings import swept_path
-from soc_sim.comparison.statistics import WALL_CLOCK, compare_one, denoised, method, scale_notes
+from soc_sim.comparison.statistics import WALL_CLOCK, compare_one, method, scale_notes
 from soc_sim.comparison.tables import estimate_notes
 from soc_sim.errors import InputError, counted, some
+from soc_sim.model.ticks import as_written
 from soc_sim.plots.charts.panels import (
     OVERLOADED,
     Legend,
@@ -104,7 +105,7 @@ def by_arrival_rate(results: ResultsFolder, runs: StudyRuns) -> StudyRuns:
 
 def _arrival_rate(results: ResultsFolder, run: str) -> float:
     """Rounded, so that the same rate from two mixes of applications is one value."""
-    return denoised(results.run_tables(run).scenario.workload.arrival_rate)
+    return as_written(results.run_tables(run).scenario.workload.arrival_rate)
 
 
 def curves_of(

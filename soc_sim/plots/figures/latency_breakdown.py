@@ -17,7 +17,7 @@ from soc_sim.plots.charts.panels import (
 )
 from soc_sim.plots.charts.study_runs import Group, StudyRuns
 from soc_sim.plots.style import INK, STOPPED, Size, font, number
-from soc_sim.plots.timeline.schedule import SPECIAL_PARTS
+from soc_sim.results.causes import SPECIAL_PARTS
 from soc_sim.results.metrics import MEMORY_WAIT, POWER_WAIT, PREEMPTED, SETUP
 from soc_sim.study.stored.folder import ResultsFolder
 

@@ -17,15 +17,15 @@ from soc_sim.plots.report.labels import plotly_labels, plotly_text
 from soc_sim.plots.style import INK, colours, ink_on, number
 from soc_sim.plots.timeline.bars import LEAD_IN, NECK, STALL, STALL_SHADE
 from soc_sim.plots.timeline.jobs import GREYS, Colouring
+from soc_sim.plots.timeline.lanes import SubLanes
 from soc_sim.plots.timeline.links import shown_links
 from soc_sim.plots.timeline.opening import opening
 from soc_sim.plots.timeline.pieces import COSTS
 from soc_sim.plots.timeline.schedule import (
     MHZ,
     Schedule,
-    SubLanes,
     Window,
-    latency_parts_of,
+    missed,
     run_span,
 )
 from soc_sim.plots.timeline.steps import FAINT, SPAN_LANE
@@ -44,6 +44,7 @@ from soc_sim.plots.timeline.strips import (
     throttled_spans,
 )
 from soc_sim.plots.timeline.walk import Walk, walks_of, windows_around
+from soc_sim.results.causes import latency_parts_of
 from soc_sim.results.wording import unit_symbol
 
 _WHOLE_NUMBERS = ("lane", "row", "critical", "duplicate", "cancelled", "piece", "preemptions")
@@ -122,7 +123,7 @@ def packed_timeline(schedule: Schedule, whole: bool, scenario: Scenario, seed: i
             "app": app_codes.tolist(),
             "colour": colour_codes.tolist(),
             **{name: times(jobs[name]) for name in ("arrival", "latency", "tardiness")},
-            "missed": _missed(jobs).astype(int).tolist(),
+            "missed": missed(jobs).astype(int).tolist(),
             "warmup": jobs["warmup"].astype(int).tolist(),
             "due": bool(jobs["deadline"].notna().any()),
             "parts": {part: times(values) for part, values in latency_parts_of(jobs).items()},
@@ -130,11 +131,6 @@ def packed_timeline(schedule: Schedule, whole: bool, scenario: Scenario, seed: i
     }
     text = json.dumps(data, separators=(",", ":"))
     return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
-
-
-def _missed(jobs: pd.DataFrame) -> pd.Series:
-    """As `miss_rate` counts them: a dropped job misses its deadline too."""
-    return jobs["deadline"].notna() & (jobs["status"].eq("dropped") | (jobs["tardiness"] > 0))
 
 
 def _task_bars(schedule: Schedule, lanes: Sequence[str]) -> pd.DataFrame:

@@ -29,7 +29,8 @@ from soc_sim.plots.style import (
     text_width,
 )
 from soc_sim.plots.timeline.pieces import is_cut_short, resumes
-from soc_sim.plots.timeline.schedule import Schedule, latency_parts_of
+from soc_sim.plots.timeline.schedule import Schedule
+from soc_sim.results.causes import latency_parts_of
 from soc_sim.results.wording import unit_symbol
 
 RASTERISE_ABOVE = 5_000

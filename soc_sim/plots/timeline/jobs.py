@@ -24,7 +24,7 @@ from soc_sim.plots.style import (
     text_width,
 )
 from soc_sim.plots.timeline.bars import RASTERISE_ABOVE, inches_per_time
-from soc_sim.plots.timeline.schedule import Schedule
+from soc_sim.plots.timeline.schedule import Schedule, missed
 
 MARK_ROW = 0.14
 # Several, so that neighbouring jobs can be told apart.
@@ -144,7 +144,7 @@ def draw_marks(axes: Axes, jobs: pd.DataFrame, pin_later: bool) -> dict[str, Art
     arrivals = jobs.assign(x=jobs["arrival"], y=-MARK_ROW / 2)[jobs["arrival"].between(start, end)]
     deadlines = jobs.assign(x=jobs["deadline"].clip(upper=end), y=-1.5 * MARK_ROW)
     due = deadlines[jobs["deadline"].between(start, end)]
-    met = due["finish"] <= due["deadline"]
+    met = ~missed(due)
     dropped = arrivals["status"] == "dropped"
     marks = {
         "arrival": arrivals[~dropped],

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from heapq import heappop, heappush
 from itertools import groupby
 
 import numpy as np
@@ -12,10 +14,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.transforms import offset_copy
+from numpy.typing import NDArray
 
 from soc_sim.plots.style import INK, MUTED, RULE, fitted, font, text_width
 from soc_sim.plots.timeline.links import shown_links
-from soc_sim.plots.timeline.schedule import Schedule, SubLanes, Window, in_window
+from soc_sim.plots.timeline.schedule import Schedule, Window, in_window
 
 _LABEL_SIZE = 7
 _LABEL_HEIGHT = 0.115
@@ -266,3 +269,42 @@ def draw_lanes(axes: Axes, lanes: Lanes) -> None:
     for y, label in types.items():
         text = axes.text(0, y, label, transform=outside, font=font(_LABEL_SIZE), color=MUTED)
         text.set(ha="right", va="center_baseline", gid="type")
+
+
+class SubLanes:
+    """Keeps apart what runs at the same time on one cluster or link.
+
+    It remembers what it has placed, so that a trace can come in chunks.
+    """
+
+    def __init__(self) -> None:
+        self._free_from: dict[str, list[float]] = defaultdict(list)
+
+    def place(self, spans: pd.DataFrame, lane: str) -> NDArray[np.int64]:
+        """For each row, the first sub-lane of its `lane` that is free from `start` to `finish`."""
+        start, finish = (spans[end].to_numpy(float) for end in ("start", "finish"))
+        rows = np.zeros(len(spans), np.int64)
+        for name, own in spans.groupby(lane, sort=False).indices.items():
+            # Of those that start together the longest comes first, which makes a staircase.
+            order = own[np.lexsort((-finish[own], start[own]))]
+            rows[order] = _first_free(
+                self._free_from[name], start[order].tolist(), finish[order].tolist()
+            )
+        return rows
+
+
+def _first_free(free_from: list[float], starts: list[float], finishes: list[float]) -> list[int]:
+    busy = sorted((time, row) for row, time in enumerate(free_from))
+    free: list[int] = []
+    rows = []
+    for start, finish in zip(starts, finishes, strict=True):
+        while busy and busy[0][0] <= start:
+            heappush(free, heappop(busy)[1])
+        if not free:
+            free.append(len(free_from))
+            free_from.append(finish)
+        row = heappop(free)
+        free_from[row] = finish
+        heappush(busy, (finish, row))
+        rows.append(row)
+    return rows

@@ -10,7 +10,7 @@ import pandas as pd
 from soc_sim.comparison.designs import conditions
 from soc_sim.comparison.runs import is_on_clusters
 from soc_sim.comparison.statistics import intervals
-from soc_sim.plots.timeline.schedule import Schedule, Window, run_span, widened
+from soc_sim.plots.timeline.schedule import Schedule, Window, missed, run_span, widened
 from soc_sim.results.metrics import describe
 from soc_sim.study.stored.folder import ResultsFolder, finished_runs, shown_metrics, sizing_of
 
@@ -137,10 +137,8 @@ def _at_a_miss(
 ) -> Opening | None:
     """The first, after any warm-up, of the first run that has one."""
     for jobs in (schedule.jobs for schedule in schedules):
-        is_dropped = (jobs["status"] == "dropped") & jobs["deadline"].notna()
-        missed = jobs[((jobs["finish"] > jobs["deadline"]) | is_dropped) & ~_is_warmup(jobs)]
-        if len(missed):
-            job = missed.iloc[0]
+        if len(late := jobs[missed(jobs) & ~_is_warmup(jobs)]):
+            job = late.iloc[0]
             end = np.fmax(job["finish"], job["deadline"])
             width = min(max(width, 1.2 * (end - job["arrival"])), max(width, widest))
             # A life that is too long to show is cut so as to keep the deadline in view.

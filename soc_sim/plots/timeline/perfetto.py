@@ -14,6 +14,7 @@ import pandas as pd
 
 from soc_sim.errors import InputError
 from soc_sim.model.fields import convert_time
+from soc_sim.plots.timeline.lanes import SubLanes
 from soc_sim.plots.timeline.pieces import as_bars
 from soc_sim.plots.timeline.schedule import (
     CELSIUS,
@@ -22,7 +23,6 @@ from soc_sim.plots.timeline.schedule import (
     PERCENT,
     WATTS,
     ChipTrace,
-    SubLanes,
     Trace,
     Window,
     checked_window,

@@ -4,19 +4,16 @@ Stored traces are read in chunks, so that a long one costs little memory.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from heapq import heappop, heappush
 from itertools import groupby
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from soc_sim.errors import InputError, some
 from soc_sim.model.chip.mesh import Grid
@@ -24,7 +21,6 @@ from soc_sim.model.chip.scenario import ChipScenario
 from soc_sim.model.scenario import Scenario
 from soc_sim.plots.resource_kind import CLUSTERS, PES, ResourceKind
 from soc_sim.plots.timeline.pieces import as_bars
-from soc_sim.results.causes import LatencyParts
 from soc_sim.results.csv_tables import read_chunks
 from soc_sim.study.stored.folder import ResultsFolder, RunTables, trace_file
 
@@ -34,13 +30,6 @@ Window = tuple[float, float]
 MHZ, WATTS, CELSIUS, PERCENT = "MHz", "W", "°C", "%"
 MESH = "mesh"
 """The `link` of a transfer that crosses one."""
-SPECIAL_PARTS = {
-    "power_wait": "resource_wait",
-    "preempted": "resource_wait",
-    "setup": "resource_wait",
-    "memory_wait": "compute",
-}
-"""The parts of a latency that only some chips have, and the usual part that holds each."""
 _TRANSFERS_PER_TASK = 2
 PIECES_PER_TASK = 2
 
@@ -262,52 +251,6 @@ def widened(start: float, end: float) -> Window:
     return float(start), float(end if end > start else start + max(1, start * 1e-9))
 
 
-class SubLanes:
-    """Keeps apart what runs at the same time on one cluster or link.
-
-    It remembers what it has placed, so that a trace can come in chunks.
-    """
-
-    def __init__(self) -> None:
-        self._free_from: dict[str, list[float]] = defaultdict(list)
-
-    def place(self, spans: pd.DataFrame, lane: str) -> NDArray[np.int64]:
-        """For each row, the first sub-lane of its `lane` that is free from `start` to `finish`."""
-        start, finish = (spans[end].to_numpy(float) for end in ("start", "finish"))
-        rows = np.zeros(len(spans), np.int64)
-        for name, own in spans.groupby(lane, sort=False).indices.items():
-            # Of those that start together the longest comes first, which makes a staircase.
-            order = own[np.lexsort((-finish[own], start[own]))]
-            rows[order] = _first_free(
-                self._free_from[name], start[order].tolist(), finish[order].tolist()
-            )
-        return rows
-
-
-def _first_free(free_from: list[float], starts: list[float], finishes: list[float]) -> list[int]:
-    busy = sorted((time, row) for row, time in enumerate(free_from))
-    free: list[int] = []
-    rows = []
-    for start, finish in zip(starts, finishes, strict=True):
-        while busy and busy[0][0] <= start:
-            heappush(free, heappop(busy)[1])
-        if not free:
-            free.append(len(free_from))
-            free_from.append(finish)
-        row = heappop(free)
-        free_from[row] = finish
-        heappush(busy, (finish, row))
-        rows.append(row)
-    return rows
-
-
-def latency_parts_of(jobs: pd.DataFrame) -> pd.DataFrame:
-    """Columns that add up to each job's latency, with each special wait apart if there is any."""
-    parts = jobs[list(LatencyParts._fields)]
-    for special, within in SPECIAL_PARTS.items():
-        if special in jobs and jobs[special].any():
-            rest = parts[within] - jobs[special]
-            # A difference may leave a rounding error.
-            rest = rest.mask(rest < 1e-12 * jobs[within], 0)
-            parts = parts.assign(**{within: rest, special: jobs[special]})
-    return parts
+def missed(jobs: pd.DataFrame) -> pd.Series:
+    """As `miss_rate` counts them: a dropped job misses its deadline too."""
+    return jobs["deadline"].notna() & ~(jobs["finish"] <= jobs["deadline"])

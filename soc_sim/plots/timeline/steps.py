@@ -157,7 +157,9 @@ def _draw_span(axes: Axes, walk: Walk, tops: tuple[float, float], lane: Band, un
     axes.add_collection(dotted, autolim=False)
     ends: Sequence[float] = np.clip(walk.span, start, end).tolist()
     if ends[0] < ends[1]:
-        heads = "<" * (ends[0] == walk.span[0]) + "-" + ">" * (ends[1] == walk.span[1])
+        heads = ("<-" if ends[0] == walk.span[0] else "-") + (
+            ">" if ends[1] == walk.span[1] else ""
+        )
         arrow = {"arrowstyle": heads, "color": INK, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 0}
         axes.annotate("", (ends[1], lane.middle), (ends[0], lane.middle), arrowprops=arrow)
         text = axes.text(sum(ends) / 2, lane.middle, f"{number(walk.length)} {unit}", gid="span")
