@@ -1,4 +1,4 @@
-"""Trains the network of docs/guides/own-network.md, and tries it on graphs that it never saw."""
+"""Trains the network of docs/guides/learning.md, and tries it on graphs that it never saw."""
 
 import os
 import re
@@ -15,7 +15,7 @@ import soc_sim
 from benchmarks.common import Scorecard
 from soc_sim.cli.train import train_scheduler
 
-GUIDE = Path(__file__).parents[1] / "docs/guides/own-network.md"
+GUIDE = Path(__file__).parents[1] / "docs/guides/learning.md"
 # The PEs, the tasks and the number of graphs. The first case is the one that is trained on.
 CASES = ((4, 20, 500), (8, 20, 200), (4, 100, 50))
 # The guide's own experiment uses the first 200 seeds, and the network was designed on those.

@@ -1,5 +1,5 @@
 # The comparison of Topcuoglu, Hariri and Wu (2002) and of Arabnejad and Barbosa (2014), on a
-# smaller grid. docs/guides/comparing-heuristics.md reads its results.
+# smaller grid. docs/reference/leaderboard.md reads its results.
 name: list_scheduling
 description: HEFT, CPOP, DLS, PEFT and Lookahead on random graphs, as their papers compare them
 

@@ -1,6 +1,5 @@
 """`slack_dvfs`: its rule by hand, and its savings on seeds that did not choose its margin."""
 
-import inspect
 from pathlib import Path
 
 import pytest
@@ -9,8 +8,7 @@ import yaml
 import soc_sim
 from soc_sim import InputError, InputWarning, simulate
 from soc_sim.formats.files import bundled
-from soc_sim.schedulers.heuristics.slack_dvfs import SlackDvfs
-from tests.builders import ROOT, one_task, poisson
+from tests.builders import one_task, poisson
 
 LEVELS = [{"mhz": mhz, "volts": 0.5 + mhz / 2000} for mhz in (250, 500, 750, 1000)]
 CPU = {"power": {"busy": 2, "idle": 0.1}, "levels": LEVELS, "governor": "scheduler"}
@@ -79,7 +77,3 @@ def test_it_saves_energy_on_separate_clocks_under_noise():
     full_speed = simulate(platform, workload, "heft").summary
     assert ours["miss_rate"] <= 0.02
     assert ours["energy"] <= 0.85 * full_speed["energy"]
-
-
-def test_the_guide_prints_the_bundled_class():
-    assert inspect.getsource(SlackDvfs) in (ROOT / "docs/guides/power.md").read_text()
