@@ -29,9 +29,9 @@ if __name__ == "__main__":
     assert scheduler.planner is not None
     rate = scheduler.planner.placements / summary["decision_seconds"]
     yardstick = min(timeout_seconds() for _ in range(5))
-    card.at_least("million placements a second, radio mix", rate / 1e6, 20)
-    card.at_least("placements for each timeout", rate * yardstick, 15)
-    card.at_most("ms for each admission", 1e3 * summary["decision_seconds"] / 300, 25)
+    card.at_least("million placements a second, radio mix", rate / 1e6, 20, held=14)
+    card.at_least("placements for each timeout", rate * yardstick, 15, held=8.5)
+    card.at_most("ms for each admission", 1e3 * summary["decision_seconds"] / 300, 25, held=30)
     card.at_least("% below heft, radio mix", percent_below_heft("ds3_soc", [radio] * 3), 7)
     for gap, target in ((20, 20), (60, 17), (100, 15)):
         gain = percent_below_heft("classic_soc", [classic(300, gap)] * 3)

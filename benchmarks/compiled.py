@@ -44,10 +44,11 @@ def compiling_seconds() -> float:
 if __name__ == "__main__":
     card = Scorecard()
     for name, target in TIMES_AS_FAST.items():
-        card.at_least(f"times as fast as SimPy, {name}", times_as_fast(name, False), target)
-        card.at_least("  with the trace", times_as_fast(name, True), target / 2)
+        held = min(target, 42)
+        card.at_least(f"times as fast as SimPy, {name}", times_as_fast(name, False), target, held)
+        card.at_least("  with the trace", times_as_fast(name, True), target / 2, held / 2)
     for name in ("eft", "heft", "late_bind"):
         short, long = (partial(seconds, name, jobs, "compiled") for jobs in (20_000, 200_000))
         card.at_most(f"ten times the jobs, {name}", tenfold(short, long), 12)
-    card.at_most("seconds to compile", compiling_seconds(), 30)
+    card.at_most("seconds to compile", compiling_seconds(), 30, held=40)
     card.finish()

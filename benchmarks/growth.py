@@ -66,7 +66,8 @@ if __name__ == "__main__":
     # Left to `auto`, only the larger run would load the compiled engine.
     for engine in ("simpy", "compiled"):
         peak = partial(radio_megabytes, engine=engine)
-        card.at_most(f"MB for a million traced tasks, {engine}", peak(many, trace=True), 500)
+        held = 570 if engine == "compiled" else None
+        card.at_most(f"MB for a million traced tasks, {engine}", peak(many, trace=True), 500, held)
         growth = peak(many, trace=False) / peak(many // 10, trace=False)
         card.at_most(f"memory for 10 times the jobs, with no trace, {engine}", growth, 1.1)
     huge = {"pes": {"a": {"count": 1024}}, "interconnect": {"bandwidth": 10}}

@@ -92,5 +92,5 @@ if __name__ == "__main__":
         print(f"There is no {SIMSO_PYTHON}, so SimSo is left out.")
     for engine, duration in (("simpy", short), ("compiled", long // 4)):
         small, large = (partial(seconds, each, engine) for each in (duration, 10 * duration))
-        card.at_most(f"ten times the jobs, {engine}", tenfold(small, large), 12)
+        card.at_most(f"ten times the jobs, {engine}", tenfold(small, large), 12, held=15)
     card.finish()

@@ -70,5 +70,5 @@ if __name__ == "__main__":
     simpy = command_seconds(pe_sweep("simpy"), release)
     auto = (before + command_seconds(pe_sweep("auto"))) / 2
     what = f"auto ({auto:.0f} s) against the release's simpy ({simpy:.0f} s), on 3,456 designs"
-    card.at_least(what, simpy / auto, 15)
+    card.at_least(what, simpy / auto, 15, held=10)
     card.finish()

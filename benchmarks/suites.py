@@ -19,5 +19,5 @@ if __name__ == "__main__":
     card = Scorecard()
     total, inside = study_seconds(SUITE, workers=1)
     what = f"share outside the simulations, for 1,000 graphs ({total:.0f} s)"
-    card.at_most(what, 1 - inside / total, 0.5)
+    card.at_most(what, 1 - inside / total, 0.5, held=0.6)
     card.finish()

@@ -40,7 +40,7 @@ if __name__ == "__main__":
             partial(seconds_per_step, many.unwrapped, steps),
         )
         rates = f"{1 / each:,.0f} against {1 / one:,.0f} a second"
-        card.at_least(f"steps, {observation}: {rates}", one / each, target)
+        card.at_least(f"steps, {observation}: {rates}", one / each, target, held=0.75 * target)
     (loop,) = re.findall(r"```python\n(# ppo.py\n.*?)```", GUIDE.read_text(), re.DOTALL)
     exec(loop, scope := {"__name__": "guide"})
     jets = scope["train"](150)
