@@ -83,6 +83,6 @@ if __name__ == "__main__":
                 *(partial(decision_seconds, *system, name) for name in ("mhdnnl", "mopso"))
             )
             card.at_least(
-                f"mhdnnl's decisions against mopso's, {queues} queues", swarm / network, 20
+                f"mhdnnl's decisions against mopso's, {queues} queues", swarm / network, 20, held=13
             )
     card.finish()
