@@ -201,10 +201,9 @@ def _tables(graph: Graph) -> Mapping[str, np.ndarray]:
     parted = np.zeros(ticks.shape)
     np.add.at(parted, parent, delays[:, None] * (1 - likes[child]))
     # The same for the inputs of its children's other parents, should those children come here.
-    others = np.zeros(ticks.shape)
-    np.add.at(others, child, delays[:, None] * (1 - likes[parent]))
+    others, own = np.zeros(ticks.shape), delays[:, None] * (1 - likes[parent])
+    np.add.at(others, child, own)
     onward = np.zeros(ticks.shape)
-    own = delays[:, None] * (1 - likes[parent])
     np.maximum.at(onward, parent, np.minimum(others[child] - own, delays[:, None]))
 
     children = np.bincount(parent, minlength=len(ticks))

@@ -76,9 +76,7 @@ def comparison_table(
     figures = _by_row(comparison, keys, metrics)
     paired = any(_difference(each) for key, each in figures.items() if key[-1] == metrics[0])
     header = [*short_names(swept).values(), "scheduler"]
-    # Only a run that finished tells the unit of time.
-    unit = time_unit(summary)
-    header += [each.label(unit) if unit else each.title for each in map(describe, metrics)]
+    header += [describe(metric).label(time_unit(summary)) for metric in metrics]
     if paired:
         header.insert(len(keys) + 1, f"vs {comparison['baseline'].iloc[0]}")
     rows = []

@@ -69,8 +69,8 @@ class Metric(NamedTuple):
         return self.unit.format(time=unit_symbol(time_unit))
 
     def label(self, time_unit: str) -> str:
-        symbol = self.symbol(time_unit)
-        return f"{self.title} ({symbol})" if symbol else self.title
+        """Only a run that finished tells the unit of time, so that may be empty."""
+        return f"{self.title} ({self.symbol(time_unit)})" if self.unit and time_unit else self.title
 
 
 class JobMeasures:

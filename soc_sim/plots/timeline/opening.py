@@ -56,13 +56,14 @@ def telling_runs(results: ResultsFolder) -> list[TellingRun]:
         overloaded = rivals["overloaded"].eq(True)
         poor = [row for row in others if not overloaded[row]] or others
         chosen = {ranked[0], baseline, poor[-1]}
-        chosen |= {others[len(others) // 2 - 1]} if len(chosen) < _MOST_RUNS else set()
+        if len(chosen) < _MOST_RUNS:
+            chosen.add(others[len(others) // 2 - 1])
         title = describe(metric, is_on_clusters(finished)).title
         ranks = values.rank(method="min", na_option="bottom").astype(int)
         places = {
             row: f"rank {ranks[row]} of {len(rivals)} by {title}" for row in ranked if row in chosen
         }
-        if baseline in places and rivals["scheduler"].nunique() > 1:
+        if rivals["scheduler"].nunique() > 1:
             places[baseline] += ", the baseline"
         places |= {row: f"{places[row]}, overloaded" for row in places if overloaded[row]}
     troubled = _has_trouble(rivals)
@@ -77,7 +78,7 @@ def _rivals(results: ResultsFolder, runs: pd.DataFrame) -> pd.DataFrame:
     elif alike and runs.groupby(alike, dropna=False)["scheduler"].nunique().max() == 1:
         alike = conditions(results.experiment.varied)
     groups = runs.groupby([*alike, "seed", "time_unit"], sort=False, dropna=False).ngroup()
-    first = groups[_has_trouble(runs)].min() if _has_trouble(runs).any() else 0
+    first = min(groups[_has_trouble(runs)], default=0)
     rivals = runs[groups == first].drop_duplicates([*results.swept, "scheduler"])
     return rivals.drop_duplicates("run").reset_index(drop=True)
 
