@@ -83,9 +83,9 @@ HELD = {
     **dict.fromkeys(["compiled random", "compiled round_robin", "compiled met"], 0.66),
     "late_bind": 0.37,
     "one job": 0.8,
+    **dict.fromkeys(["masa", "rollout, which forks", "a full queue that must pause"], 0.9),
+    "compiled late_bind": 0.85,
 }
-"""Any other case may fall short of its target by the noise of a machine's bad day."""
-BAD_DAY = 0.07
 
 
 def seconds(name: str) -> float:
@@ -109,5 +109,5 @@ if __name__ == "__main__":
         if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
             timings = (partial(version.call, seconds, name) for version in versions)
             released, ours = best_in_turns(*timings, rounds=12)
-            card.at_least(name, released / ours, case.target, HELD.get(name, case.target - BAD_DAY))
+            card.at_least(name, released / ours, case.target, HELD.get(name))
     card.finish()

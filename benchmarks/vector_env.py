@@ -32,7 +32,7 @@ def seconds_per_step(env: Any, steps: int) -> float:
 
 if __name__ == "__main__":
     card = Scorecard()
-    for observation, steps, target in (("flat", 4_000, 25), ("graph", 400, 10)):
+    for observation, steps, target, held in (("flat", 4_000, 25, 19), ("graph", 400, 10, None)):
         single = SchedulingEnv(**SYSTEM, observation=observation)
         many = gymnasium.make_vec("soc_sim/Scheduling-v0", 256, **SYSTEM, observation=observation)
         one, each = best_in_turns(
@@ -40,7 +40,7 @@ if __name__ == "__main__":
             partial(seconds_per_step, many.unwrapped, steps),
         )
         rates = f"{1 / each:,.0f} against {1 / one:,.0f} a second"
-        card.at_least(f"steps, {observation}: {rates}", one / each, target, held=0.75 * target)
+        card.at_least(f"steps, {observation}: {rates}", one / each, target, held)
     (loop,) = re.findall(r"```python\n(# ppo.py\n.*?)```", GUIDE.read_text(), re.DOTALL)
     exec(loop, scope := {"__name__": "guide"})
     jets = scope["train"](150)
